@@ -1,0 +1,1 @@
+"""Kernels, distances, ordering and whitening, behind one factored correlation matrix."""

@@ -1,0 +1,1 @@
+"""Files become locations and values; subsets and splits."""

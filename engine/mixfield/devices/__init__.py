@@ -1,0 +1,1 @@
+"""The few block operations that the factorization asks of a device."""

@@ -1,0 +1,1 @@
+"""Likelihood, optimisers, kriging, simulation and scores."""

@@ -1,0 +1,89 @@
+"""A fitted model, which predicts."""
+
+from dataclasses import dataclass, field
+
+from numpy.typing import ArrayLike
+
+from mixfield.arrays import Floats
+from mixfield.errors import NumericalError
+from mixfield.inference.kriging import predict, simulate_conditional
+from mixfield.inference.results import Arithmetic, Prediction, Simulation
+from mixfield.inference.settings import Compute, Model
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fit:
+    """The estimate for one field. A fit that failed has a status and a message, and no theta.
+
+    Attributes:
+        status: `converged`, `at_bound`, `not_positive_definite`, `max_evaluations` or `stalled`.
+        message: The cause and the remedy, for any status but `converged`; or why a replicate was not fused.
+        method: The method that gave this estimate: `fast` for a replicate that fusion could not vouch for.
+        theta: Variance, range and smoothness, and the nugget if the model has one.
+        standard_errors: For each estimated parameter; None for one at a bound or not identified.
+        microergodic: The combination of parameters that dense data determine, and its standard error.
+        at_bound: The parameters whose estimates lie on a bound.
+        coefficients: The trend's, in the data's units: intercept, coordinates, then covariates.
+        factorizations: Those of the full matrix in the search. A fused fit has its share, as of `seconds`.
+        fp64_error: `loglik` less its value in FP64 at the estimate, if that was asked for.
+        model: With its trend resolved.
+    """
+
+    n: int
+    status: str
+    message: str
+    method: str
+    theta: dict[str, float] | None
+    loglik: float | None
+    standard_errors: dict[str, float | None]
+    microergodic: float | None
+    microergodic_error: float | None
+    at_bound: tuple[str, ...]
+    coefficients: tuple[float, ...]
+    factorizations: float
+    seconds: float
+    fp64_error: float | None
+    arithmetic: Arithmetic = field(repr=False)
+    model: Model = field(repr=False)
+    compute: Compute = field(repr=False)
+    locations: Floats = field(repr=False)
+    values: Floats = field(repr=False)
+    covariates: Floats | None = field(repr=False)
+
+    def predict(
+        self, targets: ArrayLike, *, covariates: ArrayLike | None = None, refine: bool = False
+    ) -> Prediction:
+        """Krige at `targets`, where the model's covariates take the values `covariates`."""
+        return predict(
+            self.locations,
+            self.values,
+            targets,
+            self._estimate(),
+            model=self.model,
+            compute=self.compute,
+            covariates=self.covariates,
+            target_covariates=covariates,
+            refine=refine,
+        )
+
+    def simulate(
+        self, targets: ArrayLike, *, covariates: ArrayLike | None = None, draws: int = 1, seed: int = 0
+    ) -> Simulation:
+        """Draw the field at `targets`, given the data."""
+        return simulate_conditional(
+            self.locations,
+            self.values,
+            targets,
+            self._estimate(),
+            model=self.model,
+            compute=self.compute,
+            covariates=self.covariates,
+            target_covariates=covariates,
+            draws=draws,
+            seed=seed,
+        )
+
+    def _estimate(self) -> dict[str, float]:
+        if self.theta is None:
+            raise NumericalError(f"this fit has no estimate to predict from: {self.message}")
+        return self.theta

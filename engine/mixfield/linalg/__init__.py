@@ -1,0 +1,1 @@
+"""Precision maps, tile storage, the Cholesky factorization and its solves."""
