@@ -1,0 +1,85 @@
+"""Result files: written whole or not at all, and stamped with what made them."""
+
+import json
+import os
+import platform
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from mixfield.covariance.compute import usable_cores
+from mixfield.errors import InputError
+
+FORMAT_VERSION = 1
+_PACKAGES = ("mixfield", "numpy", "scipy", "nlopt", "ml_dtypes", "xarray", "netCDF4")
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A temporary name beside `path`, with its suffix, which replaces `path` if the block succeeds."""
+    path = Path(path)
+    temporary = path.with_name(f".partial-{secrets.token_hex(8)}{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def hardware() -> dict[str, str | int]:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return {
+        "system": platform.system(),
+        "architecture": platform.machine(),
+        "processor": next(models, None) or platform.processor(),
+        "cores": usable_cores(),
+    }
+
+
+def _plain(setting: object) -> object:
+    """A path keeps its last part only: results get shared, and folders name people and machines."""
+    if isinstance(setting, os.PathLike):
+        return Path(setting).name
+    if isinstance(setting, Mapping):
+        return dict(setting)
+    raise TypeError(f"a setting of type {type(setting).__name__} cannot be written as JSON")
+
+
+def write_netcdf(dataset: xr.Dataset, path: Path, *, kind: str, settings: Mapping[str, Any]) -> None:
+    """Write NetCDF-4 with the attributes `format_version`, `kind`, `settings`, `versions` and `hardware`."""
+    versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    stamped = dataset.assign_attrs(
+        format_version=FORMAT_VERSION,
+        kind=kind,
+        settings=json.dumps(settings, default=_plain),
+        versions=json.dumps(versions),
+        hardware=json.dumps(hardware()),
+    )
+    with atomic_path(path) as temporary:
+        stamped.to_netcdf(temporary, engine="netcdf4", format="NETCDF4")
+
+
+def open_netcdf(path: Path, kind: str) -> xr.Dataset:
+    """Load a file that `write_netcdf` wrote, whole, and close it."""
+    try:
+        dataset = xr.load_dataset(Path(path), engine="netcdf4", decode_timedelta=False)
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be opened ({cause}): give a whole mixfield {kind} file") from error
+    if "format_version" not in dataset.attrs or "kind" not in dataset.attrs:
+        raise InputError(f"{path} was not written by mixfield: give a mixfield {kind} file")
+    if dataset.attrs["kind"] != kind:
+        raise InputError(f"{path} is a {dataset.attrs['kind']} file: give a mixfield {kind} file")
+    if dataset.attrs["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {dataset.attrs['format_version']}, and this mixfield reads up to "
+            f"{FORMAT_VERSION}: upgrade mixfield"
+        )
+    return dataset

@@ -1,0 +1,35 @@
+"""Changes of origin and units. Values are (n,) or (replicates, n), and keep their shape."""
+
+import numpy as np
+
+from mixfield.arrays import Floats
+from mixfield.errors import InputError
+
+
+def scale_to_unit_square(locations: Floats) -> Floats:
+    """Shift to the origin and divide by the longest side: one factor, so that distances keep their ratios."""
+    side = np.ptp(locations, axis=0).max()
+    if side == 0:
+        raise InputError("all the points are at one location: choose a wider region or more points")
+    scaled: Floats = (locations - locations.min(axis=0)) / side
+    return scaled
+
+
+def remove_plane(locations: Floats, values: Floats) -> Floats:
+    """The residuals from each field's least-squares plane."""
+    design = np.column_stack([np.ones(len(locations)), scale_to_unit_square(locations)])
+    coefficients = np.linalg.lstsq(design, values.T)[0]
+    residuals: Floats = values - (design @ coefficients).T
+    # What is left of an exact plane is rounding, which standardising would pass off as a field.
+    if np.any(np.ptp(residuals, axis=-1) <= 64 * np.finfo(float).eps * np.abs(values).max(axis=-1)):
+        raise InputError("the values are constant or lie on a plane, so nothing is left: choose other data")
+    return residuals
+
+
+def standardise(values: Floats) -> Floats:
+    """Give each field mean 0 and standard deviation 1."""
+    if np.any(np.ptp(values, axis=-1) == 0):
+        raise InputError("the values are constant, so they cannot be standardised: choose other data")
+    centred = values - values.mean(axis=-1, keepdims=True)
+    scaled: Floats = centred / centred.std(axis=-1, keepdims=True)
+    return scaled
