@@ -1,0 +1,47 @@
+"""The commands' dealings with files: reading data, and making sure of an output before the work."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mixfield import errors
+from mixfield.cli.messages import tell_notes
+from mixfield.data.selection import Selection
+from mixfield.errors import InputError
+
+if TYPE_CHECKING:
+    from mixfield.data.reader import Observations
+
+
+def check_output(path: Path, suffixes: tuple[str, ...], *inputs: Path | None) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"--out {path} must end in {' or '.join(suffixes)}")
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"--out {path} is a folder or a device: name a file")
+        if path.exists() and any(other and other.exists() and path.samefile(other) for other in inputs):
+            raise InputError(f"--out {path} is also an input, which would be lost: choose another name")
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(
+            f"--out {path} cannot be written ({error.strerror}): choose a folder that exists and is writable"
+        ) from error
+
+
+def read_data(path: Path, selection: Selection) -> "Observations":
+    from mixfield.data.reader import read_observations
+
+    observations = read_observations(path, selection)
+    tell_notes(path, observations.notes)
+    return observations
+
+
+@contextmanager
+def file_rows(observations: "Observations") -> Iterator[None]:
+    """The engine counts rows in its arrays. After drops and subsets, the user needs those of the file."""
+    try:
+        yield
+    except errors.RepeatedLocationsError as error:
+        raise InputError(error.numbered(observations.rows.tolist())) from error

@@ -1,0 +1,115 @@
+"""`mixfield fit`."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from mixfield.cli.files import check_output, file_rows, read_data
+from mixfield.cli.groups import with_groups
+from mixfield.cli.messages import progress, tell, warn
+from mixfield.cli.options import ComputeFlags, Data, InputFlags, Json, ModelFlags, Verify, flag, given
+from mixfield.cli.parsing import parse_theta
+from mixfield.cli.records import fit_lines, fit_record, print_json, print_lines
+from mixfield.errors import InputError, NumericalError
+
+if TYPE_CHECKING:
+    from mixfield.inference.settings import Search
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchFlags:
+    method: Annotated[str | None, flag("--method", "NAME", "fast (default), paper or fused.")] = None
+    fix: Annotated[list[str] | None, flag("--fix", "THETA", "Hold these, as in smoothness=0.5.")] = None
+    start: Annotated[list[str] | None, flag("--start", "THETA", "Start the search here.")] = None
+    lower: Annotated[list[str] | None, flag("--lower", "THETA", "Lower bounds.")] = None
+    upper: Annotated[list[str] | None, flag("--upper", "THETA", "Upper bounds.")] = None
+    search_tolerance: Annotated[
+        float | None,
+        flag("--search-tolerance", "T", "In log-likelihood. Default: 0.001; 1e-7 for --method paper."),
+    ] = None
+    max_evaluations: Annotated[
+        int | None, flag("--max-evaluations", "N", "The most factorizations in one fit. Default: 2000.")
+    ] = None
+    checkpoint: Annotated[Path | None, flag("--checkpoint", "PATH", "Not in this version.")] = None
+
+    def settings(self) -> "Search":
+        from mixfield.inference.settings import Search
+
+        if self.checkpoint is not None:
+            raise InputError("this version does not have --checkpoint: leave it out")
+        thetas = {
+            name: parse_theta(getattr(self, name), f"--{name}") for name in ("fix", "start", "lower", "upper")
+        }
+        return Search(
+            **given(
+                method=self.method,
+                tolerance=self.search_tolerance,
+                max_evaluations=self.max_evaluations,
+                **thetas,
+            )
+        )
+
+
+@with_groups
+def fit(
+    *,
+    data: Data,
+    out: Annotated[Path | None, flag("--out", "FIT.nc", "Save the fit, with its data.")] = None,
+    verify: Verify = False,
+    as_json: Json = False,
+    search_flags: SearchFlags,
+    model_flags: ModelFlags,
+    compute_flags: ComputeFlags,
+    input_flags: InputFlags,
+) -> None:
+    """Estimate the covariance parameters by maximum likelihood.
+
+    \b
+    Examples:
+      mixfield fit stations.csv --value rainfall --kernel exponential --nugget --trend linear --out fit.nc
+      mixfield fit wrfout.nc --speed U10,V10 --select time=0 --distance chordal --subset 2000
+      mixfield fit fields.nc --method fused --json
+    """
+    model, compute, search = model_flags.settings(), compute_flags.settings(), search_flags.settings()
+    selection = input_flags.settings()
+    if out is not None:
+        check_output(out, (".nc",), data, selection.values)
+    observations = read_data(data, selection)
+    replicates, n = observations.values.shape
+
+    from mixfield.campaign.fit_file import save_fits
+    from mixfield.inference.fitting import fit_replicates
+
+    with file_rows(observations), progress(f"fitting {n} points") as show:
+
+        def report(done: int, factorizations: int, best: float | None) -> None:
+            state = (
+                f"{done} of {replicates} replicates, " * (replicates > 1) + f"{factorizations} factorizations"
+            )
+            show(state if best is None else f"{state}, log-likelihood {best:.3f}")
+
+        fits = fit_replicates(
+            observations.locations,
+            observations.values,
+            model=model,
+            compute=compute,
+            search=search,
+            covariates=observations.covariates,
+            verify=verify,
+            progress=report,
+        )
+    for replicate, result in enumerate(fits):
+        if as_json:
+            print_json({"replicate": replicate} | fit_record(result))
+        else:
+            print_lines(fit_lines(result), replicate, replicates)
+        if result.status != "converged":
+            warn(f"replicate {replicate}: " * (replicates > 1) + f"{result.status}: {result.message}")
+    if all(result.theta is None for result in fits):
+        raise NumericalError(
+            "there is no estimate, for the reason above" + f"; {out} was not written" * bool(out)
+        )
+    if out is not None:
+        choices = {"model": fits[0].model, "compute": compute, "search": search, "input": selection}
+        save_fits(fits, out, {"data": data} | {name: asdict(choice) for name, choice in choices.items()})
+        tell(f"wrote {out}")

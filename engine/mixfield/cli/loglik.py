@@ -1,0 +1,54 @@
+"""`mixfield loglik`."""
+
+from typing import Annotated
+
+import typer
+
+from mixfield.cli.files import file_rows, read_data
+from mixfield.cli.groups import with_groups
+from mixfield.cli.messages import progress
+from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, InputFlags, Json, ModelFlags, Verify
+from mixfield.cli.parsing import parse_theta
+from mixfield.cli.records import likelihood_lines, likelihood_record, print_json, print_lines
+
+
+@with_groups
+def loglik(
+    *,
+    data: Data,
+    theta: Annotated[list[str], THETA_FLAG],
+    repeat: Annotated[int, typer.Option(min=1, metavar="K", help="Time K whole evaluations.")] = 1,
+    verify: Verify = False,
+    as_json: Json = False,
+    model_flags: ModelFlags,
+    compute_flags: ComputeFlags,
+    input_flags: InputFlags,
+) -> None:
+    """Evaluate the log-likelihood at given parameters.
+
+    \b
+    Example:
+      mixfield loglik field.csv --theta variance=1.5,range=0.1,smoothness=0.6 --precision 10D:90S --verify
+    """
+    parameters = parse_theta(theta, "--theta")
+    model, compute = model_flags.settings(parameters), compute_flags.settings()
+    observations = read_data(data, input_flags.settings())
+
+    from mixfield.inference.likelihood import loglik_replicates
+
+    with file_rows(observations), progress(f"evaluating at {len(observations.rows)} points"):
+        results = loglik_replicates(
+            observations.locations,
+            observations.values,
+            parameters,
+            model=model,
+            compute=compute,
+            covariates=observations.covariates,
+            repeat=repeat,
+            verify=verify,
+        )
+    for replicate, result in enumerate(results):
+        if as_json:
+            print_json({"replicate": replicate} | likelihood_record(result))
+        else:
+            print_lines(likelihood_lines(result), replicate, len(results))

@@ -1,0 +1,44 @@
+"""Messages and progress, on standard error. Text from files is printed as it is, never as markup."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+_FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 5.0, 600.0
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    tell(f"warning: {message}")
+
+
+def tell_notes(subject: object, notes: Iterable[str]) -> None:
+    tell(f"{subject}:" + "".join(f"\n  {note}" for note in notes))
+
+
+@contextmanager
+def progress(task: str) -> Iterator[Callable[[str], None]]:
+    """Yield a function that takes the latest state: one live line on a terminal, a few lines in a log."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+        with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as live:
+            line = live.add_task(task, total=None)
+            yield lambda state: live.update(line, description=f"{task}: {state}")
+        return
+    tell(task)
+    started, due = time.monotonic(), _FIRST_LINE_SECONDS
+
+    def log(state: str) -> None:
+        nonlocal due
+        if (elapsed := time.monotonic() - started) >= due:
+            tell(f"  {elapsed:.0f} s: {state}")
+            due = elapsed + min(elapsed, _LONGEST_GAP_SECONDS)
+
+    yield log

@@ -1,0 +1,125 @@
+"""The flags that commands share: MODEL, COMPUTE and INPUT. The defaults are the engine's own."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mixfield.cli.parsing import parse_list, parse_number, parse_select
+from mixfield.data.selection import Selection
+from mixfield.errors import InputError
+
+if TYPE_CHECKING:
+    from mixfield.inference.settings import Compute, Model, Theta
+
+
+def flag(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+def given(**flags: Any) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None and value is not False}
+
+
+THETA_FLAG = flag("--theta", "THETA", "variance=1.5,range=0.1,smoothness=0.6[,nugget=0.1]")
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A table (text or xlsx) or a NetCDF file.")]
+Json = Annotated[bool, flag("--json", None, "Print one JSON object a line, one for each replicate.")]
+Verify = Annotated[bool, flag("--verify", None, "Evaluate once in FP64 too, and report the real error.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFlags:
+    kernel: Annotated[
+        str | None, flag("--kernel", "NAME", "powered-exponential (default), matern or exponential.")
+    ] = None
+    nugget: Annotated[bool, flag("--nugget", None, "Estimate a nugget. A known one goes in THETA.")] = False
+    trend: Annotated[
+        str | None,
+        flag("--trend", "NAME", "none, constant or linear. Default: constant; none for --method paper."),
+    ] = None
+    distance: Annotated[
+        str | None,
+        flag("--distance", "NAME", "euclidean (default), great-circle or chordal (degrees in, km out)."),
+    ] = None
+    reml: Annotated[bool, flag("--reml", None, "Use the restricted likelihood.")] = False
+
+    def settings(self, theta: "Theta | None" = None) -> "Model":
+        """With `theta`, for a command that estimates nothing."""
+        from mixfield.inference.settings import Model
+
+        model = Model(**given(**asdict(self)))
+        if theta is not None:
+            model.complete(theta)
+            if self.nugget and "nugget" not in theta:
+                raise InputError("only fit estimates a nugget: give its value in --theta, as nugget=0.1")
+        return model
+
+    def check_against(self, fitted: "Model", theta: "Theta") -> None:
+        saved = asdict(fitted) | {"nugget": "nugget" in theta}
+        for name, value in given(**asdict(self)).items():
+            if value != saved[name]:
+                has = f"no --{name}" if value is True else f"--{name} {saved[name]}"
+                raise InputError(
+                    f"--{name} conflicts with the fit, which has {has}: leave it out, or fit again"
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComputeFlags:
+    precision: Annotated[
+        str | None,
+        flag("--precision", "VARIANT", "auto (default), or bands such as 100D, 10D:30S:60H or 1D:99B+W."),
+    ] = None
+    tolerance: Annotated[
+        float | None,
+        flag("--tolerance", "T", "How far from the FP64 log-likelihood auto may be. Default: 0.01."),
+    ] = None
+    tile_size: Annotated[int | None, flag("--tile-size", "N", "Default: a function of n alone.")] = None
+    threads: Annotated[int | None, flag("--threads", "N", "Default: every usable core.")] = None
+    lookahead: Annotated[int | None, flag("--lookahead", "N", "Panels factored ahead. Default: 1.")] = None
+    device: Annotated[str, flag("--device", "NAME", "cpu, the only one in this version.")] = "cpu"
+    grid: Annotated[str, flag("--grid", "PxQ", "The process grid: 1x1, the only one in this version.")] = (
+        "1x1"
+    )
+
+    def settings(self) -> "Compute":
+        from mixfield.inference.settings import Compute
+
+        flags = asdict(self)
+        if flags.pop("device").lower() != "cpu":
+            raise InputError(f"this version does not have --device {self.device}: use --device cpu")
+        if flags.pop("grid").lower() != "1x1":
+            raise InputError(f"this version does not have --grid {self.grid}: use one process, and --threads")
+        return Compute(**given(**flags))
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputFlags:
+    x: Annotated[str | None, flag("--x", "NAME", "A column or variable; 1, 2, ... with no header.")] = None
+    y: Annotated[str | None, flag("--y", "NAME", "Likewise. Default: x and y, or lon and lat.")] = None
+    z: Annotated[str | None, flag("--z", "NAME", "A third coordinate.")] = None
+    value: Annotated[str | None, flag("--value", "NAME", "The column or variable to model.")] = None
+    speed: Annotated[str | None, flag("--speed", "U,V", "Model the speed from two components.")] = None
+    values: Annotated[Path | None, flag("--values", "FILE", "The values, in the order of DATA.")] = None
+    covariates: Annotated[str | None, flag("--covariates", "A,B", "Further columns of the trend.")] = None
+    select: Annotated[
+        list[str] | None, flag("--select", "DIM=AT,...", "Positions from 0, or labels: time=0,level=850.0.")
+    ] = None
+    mask: Annotated[str | None, flag("--mask", "NAME", "Keep the points where this is above 0.5.")] = None
+    bbox: Annotated[str | None, flag("--bbox", "BOX", "Keep the points in XMIN,XMAX,YMIN,YMAX.")] = None
+    average_repeats: Annotated[
+        bool, flag("--average-repeats", None, "Average the rows that are at one location.")
+    ] = False
+    subset: Annotated[int | None, flag("--subset", "N", "Keep N points, drawn at random.")] = None
+    seed: Annotated[int, flag("--seed", "S", "For whatever is drawn at random. Default: 0.")] = 0
+
+    def settings(self) -> Selection:
+        box = parse_list(self.bbox, "--bbox", "XMIN,XMAX,YMIN,YMAX", 4)
+        parsed = {
+            "speed": parse_list(self.speed, "--speed", "two names, as in U10,V10", 2) or None,
+            "covariates": parse_list(self.covariates, "--covariates", "names, as in elev,dist"),
+            "select": parse_select(self.select),
+            "bbox": tuple(parse_number(edge, "--bbox") for edge in box) or None,
+        }
+        return Selection(**asdict(self) | parsed)

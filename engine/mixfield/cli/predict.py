@@ -1,0 +1,134 @@
+"""`mixfield predict`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mixfield.cli.files import check_output, file_rows, read_data
+from mixfield.cli.groups import with_groups
+from mixfield.cli.messages import progress, tell, tell_notes, warn
+from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, InputFlags, ModelFlags, flag
+from mixfield.cli.parsing import parse_theta
+from mixfield.cli.records import arithmetic_lines, arithmetic_record
+from mixfield.errors import InputError, NumericalError
+
+if TYPE_CHECKING:
+    from mixfield.arrays import Floats
+    from mixfield.data.reader import Observations
+    from mixfield.inference.fitted import Fit
+    from mixfield.inference.settings import Model, Theta
+
+
+@with_groups
+def predict(
+    *,
+    data: Data,
+    at: Annotated[Path, flag("--at", "TARGETS", "A table of locations, with any covariates.")],
+    out: Annotated[Path, flag("--out", "FILE", "FILE.csv or FILE.nc.")],
+    theta: Annotated[list[str] | None, THETA_FLAG] = None,
+    fit: Annotated[Path | None, flag("--fit", "FIT.nc", "Take the model and THETA from a saved fit.")] = None,
+    replicate: Annotated[int | None, flag("--replicate", "R", "Which, from 0, if there are several.")] = None,
+    refine: Annotated[bool, flag("--refine", None, "Refine the means to FP64 accuracy.")] = False,
+    draws: Annotated[int, typer.Option(min=0, metavar="K", help="Add K conditional simulations.")] = 0,
+    model_flags: ModelFlags,
+    compute_flags: ComputeFlags,
+    input_flags: InputFlags,
+) -> None:
+    """Krige: write the field's mean and variance at each target.
+
+    \b
+    Examples:
+      mixfield predict field.csv --fit fit.nc --at targets.csv --out kriged.csv
+      mixfield predict field.csv --theta variance=1.5,range=0.1,smoothness=0.6 --at grid.csv --out kriged.nc
+    """
+    if (fit is None) == (not theta):
+        raise InputError("predict needs the parameters from one place: give either --theta or --fit")
+    compute, selection = compute_flags.settings(), input_flags.settings()
+    check_output(out, (".csv", ".nc"), data, at, fit, selection.values)
+
+    from mixfield.campaign.fit_file import load_fits
+    from mixfield.data.fields import write_prediction
+    from mixfield.data.reader import read_targets, wrap_longitudes
+    from mixfield.inference import kriging
+
+    observations = read_data(data, selection)
+    fits = load_fits(fit) if fit else []
+    field, chosen = _positions(replicate, (len(observations.values), len(fits)))
+    values = observations.values[field]
+    if fit:
+        model, parameters = _from_fit(fits[chosen], model_flags, observations, values)
+    else:
+        parameters = parse_theta(theta, "--theta")
+        model = model_flags.settings(parameters)
+    targets = read_targets(at, observations.coordinates, selection.covariates)
+    tell_notes(at, targets.notes)
+    places = targets.locations
+    if observations.geographic and selection.bbox:
+        places = wrap_longitudes(places, selection.bbox)
+
+    problem = observations.locations, values, places, parameters
+    shared: dict[str, Any] = {"model": model, "compute": compute}
+    shared |= {"covariates": observations.covariates, "target_covariates": targets.covariates}
+    with file_rows(observations), progress(f"kriging {len(places)} targets from {len(values)} points"):
+        prediction = kriging.predict(*problem, **shared, refine=refine)
+        drawn = None
+        if draws:
+            drawn = kriging.simulate_conditional(*problem, **shared, draws=draws, seed=selection.seed).values
+    for label, text in arithmetic_lines(prediction.arithmetic).items():
+        tell(f"{label}: {text}")
+    if prediction.clipped:
+        warn(
+            f"rounding made {prediction.clipped} variances negative, and they are written as zero: unless "
+            "those targets are at observed sites, use --precision 100D or a nugget"
+        )
+    settings = {
+        **{"data": data, "at": at, "fit": fit, "replicate": replicate, "refine": refine, "draws": draws},
+        "theta": model.complete(parameters),
+        "model": asdict(model) | {"trend": model.trend or "constant"},
+        "compute": asdict(compute),
+        "input": asdict(selection),
+        "arithmetic": arithmetic_record(prediction.arithmetic),
+        "clipped": prediction.clipped,
+    }
+    write_prediction(targets.locations, prediction, drawn, out, settings)
+    tell(f"wrote {out}")
+
+
+def _positions(replicate: int | None, counts: Sequence[int]) -> list[int]:
+    """The replicate's position in the data and in the fits. A lone field or fit goes with any replicate."""
+    available = min((count for count in counts if count > 1), default=1)
+    if (replicate is None and available > 1) or not 0 <= (replicate or 0) < available:
+        raise InputError(
+            f"predict takes one of {available} replicates: give --replicate, from 0 to {available - 1}"
+        )
+    return [(replicate or 0) if count > 1 else 0 for count in counts]
+
+
+def _from_fit(
+    fit: "Fit", flags: ModelFlags, observations: "Observations", values: "Floats"
+) -> tuple["Model", "Theta"]:
+    import numpy as np
+
+    if fit.theta is None:
+        raise NumericalError(f"this fit has no estimate to predict from: {fit.message}")
+    flags.check_against(fit.model, fit.theta)
+    for noun, flag_name, fitted, read in (
+        ("coordinates", "--z", fit.locations, observations.locations),
+        ("covariates", "--covariates", fit.covariates, observations.covariates),
+    ):
+        had, has = (0 if array is None else array.shape[1] for array in (fitted, read))
+        if had != has:
+            raise InputError(
+                f"the fit has {had} {noun}, and the data have {has}: give {flag_name} as for the fit"
+            )
+    if fit.status != "converged":
+        warn(f"the fit's status is {fit.status}: {fit.message}")
+    if not (np.array_equal(fit.locations, observations.locations) and np.array_equal(fit.values, values)):
+        warn(
+            f"these {len(values)} points are not the {fit.n} that were fitted: kriging from them with the "
+            "fit's parameters, which is right only if they are the same quantity in the same units"
+        )
+    return fit.model, fit.theta

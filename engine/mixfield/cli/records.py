@@ -1,0 +1,97 @@
+"""Results as strict JSON, and as lines for people."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mixfield.inference.fitted import Fit
+    from mixfield.inference.results import Arithmetic, Likelihood
+
+Lines = dict[str, str]
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(record: Mapping[str, Any]) -> None:
+    print(json.dumps(_finite(record), allow_nan=False), flush=True)
+
+
+def print_lines(lines: Lines, replicate: int, replicates: int) -> None:
+    if replicates > 1:
+        print("\n" * (replicate > 0) + f"replicate {replicate}")
+    for label, text in lines.items():
+        print(f"{label:<16}{text}")
+
+
+def arithmetic_record(arithmetic: "Arithmetic") -> dict[str, Any]:
+    keys = ("precision", "realised", "tile_size", "whitened", "emulated", "raised", "estimated_error")
+    return {key: getattr(arithmetic, key) for key in keys}
+
+
+def likelihood_record(result: "Likelihood") -> dict[str, Any]:
+    keys = ("n", "loglik", "seconds", "coefficients", "fp64_error")
+    return {key: getattr(result, key) for key in keys} | arithmetic_record(result.arithmetic)
+
+
+def fit_record(fit: "Fit") -> dict[str, Any]:
+    keys = (
+        *("n", "status", "message", "method", "theta", "loglik", "standard_errors", "microergodic"),
+        *("microergodic_error", "at_bound", "coefficients", "factorizations", "seconds", "fp64_error"),
+    )
+    return {key: getattr(fit, key) for key in keys} | arithmetic_record(fit.arithmetic)
+
+
+def arithmetic_lines(arithmetic: "Arithmetic") -> Lines:
+    lines = {
+        "precision": f"{arithmetic.precision}: tiles {arithmetic.realised}, of size {arithmetic.tile_size}"
+    }
+    if arithmetic.emulated:
+        lines["emulated"] = f"{' and '.join(arithmetic.emulated)}, as FP32 products of rounded operands"
+    if arithmetic.raised:
+        lines["raised"] = "; ".join(arithmetic.raised)
+    return lines
+
+
+def _value_lines(result: "Likelihood | Fit") -> Lines:
+    lines = {}
+    if result.coefficients:
+        lines["trend"] = ", ".join(f"{coefficient:.7g}" for coefficient in result.coefficients)
+    if result.loglik is not None:
+        lines["log-likelihood"] = f"{result.loglik:.6f}"
+    if result.fp64_error is not None:
+        lines["FP64 error"] = f"{result.fp64_error:.3g}"
+    return lines | arithmetic_lines(result.arithmetic)
+
+
+def likelihood_lines(result: "Likelihood") -> Lines:
+    seconds = ", ".join(f"{each:.3g}" for each in result.seconds)
+    return {"n": str(result.n), **_value_lines(result), "seconds": seconds}
+
+
+def _estimate(value: float, error: float | None) -> str:
+    return f"{value:.6g} " + ("(no standard error)" if error is None else f"(standard error {error:.3g})")
+
+
+def fit_lines(fit: "Fit") -> Lines:
+    lines = {"n": str(fit.n), "status": fit.status, "method": fit.method}
+    if fit.message and fit.status == "converged":
+        lines["note"] = fit.message
+    for name, value in (fit.theta or {}).items():
+        if name in fit.at_bound:
+            lines[name] = f"{value:.6g} (at a bound)"
+        elif name in fit.standard_errors:
+            lines[name] = _estimate(value, fit.standard_errors[name])
+        else:
+            lines[name] = f"{value:.6g} (fixed)"
+    if fit.microergodic is not None:
+        lines["microergodic"] = _estimate(fit.microergodic, fit.microergodic_error)
+    cost = {"factorizations": f"{fit.factorizations:.4g}", "seconds": f"{fit.seconds:.3g}"}
+    return lines | _value_lines(fit) | cost

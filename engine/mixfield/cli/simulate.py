@@ -1,0 +1,44 @@
+"""`mixfield simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mixfield.cli.files import check_output
+from mixfield.cli.groups import with_groups
+from mixfield.cli.messages import progress, tell, warn
+from mixfield.cli.options import THETA_FLAG, ModelFlags, flag
+from mixfield.cli.parsing import parse_theta
+
+
+@with_groups
+def simulate(
+    *,
+    n: Annotated[int, typer.Option("--n", min=1, metavar="N", help="The number of locations.")],
+    theta: Annotated[list[str], THETA_FLAG],
+    out: Annotated[Path, flag("--out", "FILE", "FILE.nc or FILE.csv.")],
+    replicates: Annotated[int, typer.Option(min=1, metavar="R", help="Fields on those locations.")] = 1,
+    seed: Annotated[int, typer.Option(min=0, metavar="S", help="With N, it decides the locations.")] = 0,
+    model_flags: ModelFlags,
+) -> None:
+    """Simulate zero-mean fields on a jittered grid in the unit square.
+
+    \b
+    Example:
+      mixfield simulate --n 1600 --theta variance=1.5,range=0.1,smoothness=0.6 --replicates 20 --out fields.nc
+    """
+    parameters = parse_theta(theta, "--theta")
+    model = model_flags.settings(parameters)
+    check_output(out, (".nc", ".csv"))
+    if model.reml or model.trend not in (None, "none"):
+        warn("--trend and --reml change nothing here: simulated fields have mean zero")
+
+    from mixfield.data.fields import write_simulation
+    from mixfield.inference import simulation
+
+    with progress(f"simulating at {n} points"):
+        fields = simulation.simulate(n, parameters, replicates=replicates, seed=seed, model=model)
+    settings = {"n": n, "replicates": replicates, "seed": seed, "theta": model.complete(parameters)}
+    write_simulation(fields, out, settings | {"kernel": model.kernel, "distance": model.distance})
+    tell(f"wrote {out}")
