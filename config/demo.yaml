@@ -1,0 +1,78 @@
+# yaml-language-server: $schema=schema.json
+# The paper's experiment, small enough for two cores and a few minutes. docs/campaigns.md explains each key.
+name: demo
+seed: 2022
+holdout: 0.1
+variants: [100D, 10D:90S, 10D:30S:60H, 5D:5S:90H, 1D:99H, 10D:90S+W, 1D:99H+W, 1D:99B+W, auto]
+
+# The paper gives the weak effective range only: 0.3 and 0.7 are our choice.
+scenarios:
+  rough-weak:
+    n: 400
+    theta: {variance: 1.5, effective_range: 0.1, smoothness: 0.6}
+  rough-medium:
+    n: 400
+    theta: {variance: 1.5, effective_range: 0.3, smoothness: 0.6}
+  rough-strong:
+    n: 400
+    theta: {variance: 1.5, effective_range: 0.7, smoothness: 0.6}
+  smooth-strong:
+    n: 400
+    theta: {variance: 1.5, effective_range: 0.7, smoothness: 1.5}
+
+# From the Met Office's iris-sample-data, under the Open Government Licence.
+datasets:
+  # Infra-red brightness temperature over the North Atlantic, Europe and North Africa (EUMETSAT).
+  brightness:
+    package: iris_sample_data
+    path: sample_data/toa_brightness_stereographic.nc
+    x: x
+    y: y
+    value: data
+    subset: 600
+    detrend: true
+    scale: true
+    start: {variance: 1, range: 0.1, smoothness: 0.8}
+    lower: {variance: 0.1, range: 0.005, smoothness: 0.2}
+    upper: {variance: 4, range: 0.5, smoothness: 1.6}
+  # The surface temperature of the equatorial Indian Ocean in April 2006 (OSTIA).
+  sea-temperature:
+    package: iris_sample_data
+    path: sample_data/ostia_monthly.nc
+    value: surface_temperature
+    select: {time: 0}
+    bbox: [50, 95, -5, 5]
+    subset: 600
+    detrend: true
+    scale: true
+    start: {variance: 1.5, range: 0.05, smoothness: 1.3}
+    lower: {variance: 0.1, range: 0.002, smoothness: 0.5}
+    upper: {variance: 8, range: 0.3, smoothness: 1.9}
+
+fits:
+  ensemble:
+    data: [rough-weak, rough-medium, rough-strong, smooth-strong]
+    method: fused
+    model: {trend: none}
+    replicates: 20
+  # The paper's Figure 6 counts the evaluations of its own optimiser.
+  bobyqa:
+    data: [rough-weak, rough-medium, rough-strong, smooth-strong]
+    method: paper
+    variants: [100D, 10D:90S, 10D:30S:60H, 5D:5S:90H, 1D:99H]
+    replicates: 4
+  real:
+    data: [brightness, sea-temperature]
+    method: paper
+    verify: true
+
+scaling:
+  accuracy:
+    scenarios: [rough-weak, rough-medium, rough-strong, smooth-strong]
+    sizes: [4096]
+    replicates: 5
+    repeat: 2
+  speed:
+    scenarios: [rough-medium]
+    sizes: [1024, 2048, 4096, 6400]
+    repeat: 2

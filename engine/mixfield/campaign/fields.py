@@ -1,0 +1,67 @@
+"""Simulate a scenario's fields."""
+
+import math
+
+import numpy as np
+from scipy.optimize import brentq
+
+from mixfield.campaign.jobs import SimulateJob
+from mixfield.campaign.sample import Sample, draw_split
+from mixfield.campaign.seeds import seed_for
+from mixfield.campaign.sources import Process
+from mixfield.covariance.kernels import KERNELS
+from mixfield.inference.results import Simulation
+from mixfield.inference.settings import Compute, Model
+from mixfield.inference.simulation import jittered_grid, simulate_at
+
+
+def true_theta(process: Process) -> dict[str, float]:
+    """All four parameters, with an effective range turned into the kernel's own range."""
+    given = process.theta.given()
+    distance = given.pop("effective_range", None)
+    theta = Model(kernel=process.kernel).complete({"range": 1.0, **given})
+    if distance is not None:
+        theta["range"] = _range_for(distance, process.kernel, theta["smoothness"])
+    return theta
+
+
+def _range_for(distance: float, kernel: str, smoothness: float) -> float:
+    """The range at which the correlation at `distance` is 0.05."""
+
+    def excess(log_range: float) -> float:
+        return (
+            float(KERNELS[kernel].correlation(np.array([distance]), math.exp(log_range), smoothness)[0])
+            - 0.05
+        )
+
+    return math.exp(brentq(excess, -200, 200, xtol=1e-15))
+
+
+def field_seeds(seed: int, scenario: str, first: int, last: int) -> list[int]:
+    return [seed_for(seed, scenario, "field", replicate) for replicate in range(first, last + 1)]
+
+
+def simulate_fields(
+    seed: int, scenario: str, process: Process, n: int, seeds: list[int], threads: int
+) -> Simulation:
+    return simulate_at(
+        jittered_grid(n, seed_for(seed, scenario, "locations")),
+        true_theta(process),
+        seeds,
+        model=Model(kernel=process.kernel, trend="none"),
+        compute=Compute(precision="100D", threads=threads),
+    )
+
+
+def simulate_sample(job: SimulateJob, threads: int) -> Sample:
+    seeds = field_seeds(job.seed, job.name, job.first, job.last)
+    fields = simulate_fields(job.seed, job.name, job.process, job.n, seeds, threads)
+    return Sample(
+        locations=fields.locations,
+        values=fields.values,
+        held_out=draw_split(job.n, job.holdout, seed_for(job.seed, job.name, "split")),
+        seeds=seeds,
+        first=job.first,
+        true_kernel=job.process.kernel,
+        true_theta=true_theta(job.process),
+    )

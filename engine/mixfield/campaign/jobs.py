@@ -1,0 +1,51 @@
+"""What each kind of job is told: all that its result depends on, and nothing else.
+
+A rule hands its job to `mixfield campaign` as JSON. Snakemake reruns the rule when that text changes.
+"""
+
+from mixfield.campaign.keys import Section
+from mixfield.campaign.sources import Extract, Process
+from mixfield.inference.settings import Compute, Model, Search
+
+
+class SimulateJob(Section):
+    """Replicates `first` to `last` of a scenario, counted from 1."""
+
+    name: str
+    seed: int
+    process: Process
+    n: int
+    holdout: float
+    first: int
+    last: int
+
+
+class SubsetJob(Section):
+    name: str
+    seed: int
+    extract: Extract
+    holdout: float
+
+
+class FitJob(Section):
+    arm: str
+    data: str
+    first: int
+    last: int
+    model: Model
+    compute: Compute
+    search: Search
+    verify: bool
+
+
+class TimingJob(Section):
+    """Every variant runs in one job, so that a speed-up is a ratio within one process."""
+
+    study: str
+    scenario: str
+    seed: int
+    process: Process
+    n: int
+    replicates: int
+    repeat: int
+    computes: list[Compute]

@@ -1,0 +1,99 @@
+"""The columns of the tidy tables. Result files hold the same columns, as variables along `row`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from math import nan
+
+import numpy as np
+import xarray as xr
+
+from mixfield.inference.results import Arithmetic
+
+FITS, TIMINGS = "campaign-fits", "campaign-timings"
+"""The kinds of result file."""
+
+
+@dataclass(kw_only=True)
+class Row:
+    """What fits and timings share. A number that does not exist is NaN."""
+
+    study: str
+    data: str
+    variant: str
+    replicate: int
+    seed: int
+    n: int
+    status: str
+    message: str
+    loglik: float = nan
+    fp64_error: float = nan
+    seconds: float = nan
+    threads: int
+    tile_size: int
+    realised: str = ""
+    emulated: str = ""
+    raised: str = ""
+    map: str = ""
+
+    def record(self, arithmetic: Arithmetic) -> None:
+        self.tile_size = arithmetic.tile_size
+        self.realised = arithmetic.realised
+        self.emulated = arithmetic.emulated
+        self.raised = "; ".join(arithmetic.raised)
+        self.map = "/".join(arithmetic.tile_map)
+
+
+@dataclass(kw_only=True)
+class TimingRow(Row):
+    flops: float = nan
+
+
+@dataclass(kw_only=True)
+class FitRow(Row):
+    method: str
+    method_used: str
+    factorizations: float
+    kernel: str
+    variance: float = nan
+    range: float = nan
+    smoothness: float = nan
+    nugget: float = nan
+    microergodic: float = nan
+    variance_se: float = nan
+    range_se: float = nan
+    smoothness_se: float = nan
+    nugget_se: float = nan
+    microergodic_se: float = nan
+    at_bound: str
+    true_kernel: str
+    true_variance: float = nan
+    true_range: float = nan
+    true_smoothness: float = nan
+    true_nugget: float = nan
+    held_out: int
+    kriging: str = "no_estimate"
+    mspe: float = nan
+    uncertainty_sum: float = nan
+    uncertainty_mean: float = nan
+    clipped: float = nan
+
+
+def columns(kind: type[Row]) -> list[str]:
+    return [field.name for field in fields(kind)]
+
+
+def to_dataset(rows: Sequence[Row]) -> xr.Dataset:
+    return xr.Dataset(
+        {name: ("row", np.array([getattr(row, name) for row in rows])) for name in columns(type(rows[0]))}
+    )
+
+
+def text_columns(kind: type[Row]) -> list[str]:
+    return [field.name for field in fields(kind) if field.type is str]
+
+
+def tally(rows: xr.Dataset) -> str:
+    """Such as `18 converged, 2 stalled`."""
+    counts = Counter(rows["status"].to_numpy().tolist())
+    return ", ".join(f"{count} {status}" for status, count in counts.most_common())

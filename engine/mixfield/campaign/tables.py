@@ -1,0 +1,64 @@
+"""Gather a campaign's result files into tidy CSV tables."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from mixfield.campaign import sample
+from mixfield.campaign.plan import Plan
+from mixfield.campaign.rows import FITS, TIMINGS, FitRow, TimingRow, columns
+from mixfield.data.output import atomic_path, open_netcdf
+
+FORMAT_VERSION = 1
+
+
+def gather(plan: Plan) -> dict[str, pd.DataFrame]:
+    """Rows come in the config's order. Files that an earlier config left behind are not read."""
+    folder = Path(plan.folder)
+    provenance: list[dict[str, str]] = []
+
+    def read(stage: str, steps: Iterable[str], kind: str, names: list[str]) -> pd.DataFrame:
+        cells: dict[str, list[object]] = {name: [] for name in names}
+        for file in (f"{stage}/{step}.nc" for step in steps):
+            dataset = open_netcdf(folder / file, kind)
+            for name in names:
+                cells[name] += dataset.variables[name].values.tolist()
+            stamps = {key: _flat(dataset.attrs[key]) for key in ("hardware", "versions")}
+            provenance.append({"file": file, **stamps, "notes": dataset.attrs.get("notes", "")})
+        return pd.DataFrame(cells)
+
+    read("scenarios", plan.simulations, sample.KIND, [])
+    read("datasets", plan.subsets, sample.KIND, [])
+    fits = read("fits", plan.fits, FITS, columns(FitRow))
+    timings = read("timings", plan.timings, TIMINGS, columns(TimingRow))
+    # A large matrix's map would overflow a spreadsheet's cell, so rows refer to it by name.
+    names = {text: _map_name(text) for text in [*fits["map"], *timings["map"]] if text}
+    maps = [
+        (name, row, tiles)
+        for text, name in names.items()
+        for row, tiles in enumerate(text.split("/"), start=1)
+    ]
+    return {
+        "fits": fits.assign(map=fits["map"].map(names)),
+        "timings": timings.assign(map=timings["map"].map(names)),
+        "maps": pd.DataFrame(maps, columns=["map", "tile_row", "tiles"]),
+        "provenance": pd.DataFrame(provenance),
+    }
+
+
+def write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, table in tables.items():
+        with atomic_path(folder / f"{name}.csv") as temporary:
+            table.assign(format_version=FORMAT_VERSION).to_csv(temporary, index=False)
+
+
+def _map_name(text: str) -> str:
+    return f"map-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+
+def _flat(stamp: str) -> str:
+    return ", ".join(f"{key} {value}" for key, value in json.loads(stamp).items())

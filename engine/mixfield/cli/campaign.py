@@ -1,0 +1,110 @@
+"""The commands that the workflow's rules call. Each takes its job as JSON, and ends with one line of news."""
+
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="The steps of a campaign, which Snakemake runs.", no_args_is_help=True)
+
+Job = Annotated[str, typer.Argument(help="The job, as the workflow writes it: JSON.")]
+Out = Annotated[Path, typer.Option(help="The NetCDF file to write.")]
+Threads = Annotated[int, typer.Option(min=1)]
+
+_PROGRESS_SECONDS = 15
+
+
+@app.command()
+def simulate(job: Job, out: Out, threads: Threads = 1) -> None:
+    """Simulate a block of a scenario's replicates, and split their locations."""
+    from mixfield.campaign.fields import simulate_sample
+    from mixfield.campaign.jobs import SimulateJob
+    from mixfield.campaign.sample import write_sample
+
+    asked = SimulateJob.model_validate_json(job)
+    write_sample(simulate_sample(asked, threads), out, asked)
+    _say(f"{asked.name}: simulated replicates {asked.first} to {asked.last} at {asked.n} locations")
+
+
+@app.command()
+def subset(job: Job, out: Out) -> None:
+    """Read, subset, detrend, scale and split a dataset."""
+    from mixfield.campaign.jobs import SubsetJob
+    from mixfield.campaign.sample import write_sample
+    from mixfield.campaign.subsets import subset_sample
+
+    asked = SubsetJob.model_validate_json(job)
+    sample = subset_sample(asked)
+    write_sample(sample, out, asked)
+    _say(sample.notes)
+
+
+@app.command()
+def fit(job: Job, data: list[Path], out: Out, threads: Threads = 1) -> None:
+    """Fit a batch of replicates, and krige their held-out points."""
+    from mixfield.campaign.batch import fit_batch
+    from mixfield.campaign.jobs import FitJob
+    from mixfield.campaign.rows import FITS, tally
+    from mixfield.campaign.sample import read_sample
+    from mixfield.data.output import write_netcdf
+
+    asked = FitJob.model_validate_json(job)
+    label = f"{asked.arm}, {asked.data}, {asked.compute.precision}"
+    rows = fit_batch(asked, read_sample(data, asked.first, asked.last), threads, _progress(label))
+    write_netcdf(rows, out, kind=FITS, settings=asked.model_dump(mode="json"))
+    _say(f"{label}: {tally(rows)}")
+
+
+@app.command(name="time")
+def time_(job: Job, out: Out, threads: Threads = 1) -> None:
+    """Time the log-likelihood in each variant, and measure its error."""
+    from mixfield.campaign.jobs import TimingJob
+    from mixfield.campaign.rows import TIMINGS, tally
+    from mixfield.campaign.timing import time_variants
+    from mixfield.data.output import write_netcdf
+
+    asked = TimingJob.model_validate_json(job)
+    rows = time_variants(asked, threads)
+    write_netcdf(rows, out, kind=TIMINGS, settings=asked.model_dump(mode="json"))
+    _say(f"{asked.study}, {asked.scenario}, n = {asked.n}: {tally(rows)}")
+
+
+@app.command()
+def gather(campaign: Annotated[str, typer.Argument(help="The config, as JSON.")]) -> None:
+    """Gather the results into tidy tables."""
+    from mixfield.campaign import tables
+    from mixfield.campaign.config import Campaign
+    from mixfield.campaign.plan import Plan
+
+    plan = Plan(Campaign.model_validate_json(campaign))
+    gathered = tables.gather(plan)
+    tables.write_tables(gathered, Path(plan.folder, "tables"))
+    _say(f"{plan.folder}/tables: {len(gathered['fits'])} fits and {len(gathered['timings'])} timings")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON schema of a campaign's config."""
+    from mixfield.campaign.config import Campaign
+
+    typer.echo(json.dumps(Campaign.model_json_schema(), indent=2))
+
+
+def _say(news: str) -> None:
+    typer.echo(news, err=True)
+
+
+def _progress(label: str) -> Callable[[int, float, float | None], None]:
+    """A line now and then, since the output is a log and not a terminal."""
+    last = time.monotonic()
+
+    def report(fits_done: int, factorizations: float, best_loglik: float | None) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _PROGRESS_SECONDS:
+            last = time.monotonic()
+            _say(f"{label}: {fits_done} fits done, {factorizations:.0f} factorizations")
+
+    return report

@@ -1,0 +1,62 @@
+"""One look for every figure: a variant's colour and marker, type sizes and the page's width."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mixfield.campaign.config import Campaign
+from mixfield.campaign.plan import REFERENCE
+
+WIDTH = 12.0
+"""Inches. The page shows a figure at about 96 pixels an inch."""
+
+PANELS_ACROSS = 4
+ALARM = "#B2182B"
+
+# Grey for the reference, then Paul Tol's "muted" scheme, which colour-blind readers can tell apart.
+_COLOURS = (
+    *("#555555", "#88CCEE", "#DDCC77", "#CC6677", "#882255"),
+    *("#44AA99", "#999933", "#332288", "#117733", "#AA4499"),
+)
+# One marker more than there are colours, so that the pairs do not repeat when the colours do.
+_MARKERS = "osD^vP<>*Xh"
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    marker: str
+
+
+def variant_looks(campaign: Campaign) -> dict[str, Look]:
+    variants = [REFERENCE, *campaign.variants]
+    for study in (*campaign.fits.values(), *campaign.scaling.values()):
+        variants += campaign.variants_of(study)
+    return {
+        variant: Look(_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)])
+        for index, variant in enumerate(dict.fromkeys(variants))
+    }
+
+
+def use_theme() -> None:
+    sns.set_theme(
+        context="notebook",
+        style="ticks",
+        font="DejaVu Sans",
+        font_scale=0.85,
+        rc={"axes.spines.top": False, "axes.spines.right": False, "grid.color": "#E6E6E6"},
+    )
+
+
+def panels(count: int, across: int, height: float, *, share: bool = False) -> tuple[Figure, list[Axes]]:
+    """A figure of the page's width with `count` panels, each `height` inches high."""
+    across = min(count, across)
+    down = -(-count // across)
+    figure = Figure(figsize=(WIDTH, height * down), layout="constrained")
+    axes = list(np.ravel(figure.subplots(down, across, sharex=share, sharey=share, squeeze=False)))
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]

@@ -1,0 +1,140 @@
+"""The sections of the page, each figure and table with its caption filled from the run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from boxplots import draw_boxplots
+from looks import PANELS_ACROSS, Look
+from map_plots import arithmetic_notes, draw_maps
+from mixfield.campaign.config import Campaign
+from mixfield.inference.settings import PARAMETERS
+from page_tables import dataset_table, speed_table, status_table
+from speed_plots import draw_errors, draw_flops, summarise
+from tidy import Tables, in_order, split
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A figure or a table. `name` is its anchor on the page, and a figure's file name."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure | None = None
+    table: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    exhibits: list[Exhibit]
+
+
+def sections(campaign: Campaign, tables: Tables, looks: Mapping[str, Look]) -> Iterator[Section]:
+    for name, fits in split(tables.fits, "study").items():
+        simulated = fits["data"].isin(list(campaign.scenarios))
+        exhibits = [
+            *_monte_carlo(name, fits[simulated], looks),
+            *_real_data(name, fits[~simulated], campaign, tables.provenance),
+        ]
+        yield Section(f"fits.{name}", f"Fits: {name} ({campaign.fits[name].method} method)", exhibits)
+    for name, timings in split(tables.timings, "study").items():
+        exhibits = list(_scaling(name, timings, campaign, tables.maps, looks))
+        yield Section(f"scaling.{name}", f"Scaling: {name}", exhibits)
+
+
+def _monte_carlo(arm: str, fits: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Exhibit]:
+    if fits.empty:
+        return
+    scenarios = in_order(fits, "data")
+    yield Exhibit(
+        f"{arm}.statuses",
+        "What became of each fit",
+        f"{fits['replicate'].max()} replicates of each of {', '.join(scenarios)}. Every variant has the same "
+        f"fields and the same split: {_sizes(fits['n'])} points fitted, {_sizes(fits['held_out'])} held out.",
+        table=status_table(fits),
+        notes=arithmetic_notes(fits),
+    )
+    estimated = {name: name for name in PARAMETERS if name != "nugget" or fits[name].notna().any()}
+    scores = {"mspe": "MSPE", "uncertainty_sum": "prediction uncertainty"}
+    boxes = "The counts above a box account for every replicate. ▲ and ▼ count values beyond the panel."
+    effort = {
+        "paper": "The paper's Figure 6: evaluations of the likelihood by its optimiser, BOBYQA.",
+        "fast": "Factorizations in each search.",
+        "fused": "Each replicate's share of its batch's factorizations, and any of its own.",
+    }[fits["method"].iloc[0]]
+    figures = {
+        "estimates": (estimated, "As the paper's Figure 5. The dotted line is the truth."),
+        "evaluations": ({"factorizations": "evaluations"}, f"{effort} Searches that failed are included."),
+        "predictions": (
+            scores,
+            "As the paper's Figure 7: the mean square error of kriging at the held-out points, and the sum "
+            "of their kriging variances.",
+        ),
+    }
+    for kind, (quantities, caption) in figures.items():
+        for part, first in enumerate(range(0, len(scenarios), PANELS_ACROSS), start=1):
+            rows = fits[fits["data"].isin(scenarios[first : first + PANELS_ACROSS])]
+            name = f"{arm}.{kind}" + (f".{part}" if part > 1 else "")
+            figure = draw_boxplots(rows, quantities, looks)
+            yield Exhibit(name, kind.capitalize(), f"{caption} {boxes}", figure=figure)
+
+
+def _real_data(arm: str, fits: pd.DataFrame, campaign: Campaign, files: pd.DataFrame) -> Iterator[Exhibit]:
+    for name, rows in split(fits, "data").items():
+        dataset = campaign.datasets[name]
+        caption = (
+            f"As the paper's Tables 1 and 2, on {dataset.path}: {_sizes(rows['n'])} points fitted and "
+            f"{_sizes(rows['held_out'])} held out, {rows['kernel'].iloc[0]} kernel. "
+            + "The least-squares plane is removed. " * dataset.detrend
+            + "Locations are scaled into the unit square, and values to variance 1. " * dataset.scale
+            + "Uncertainty is that of the kriging variances."
+        )
+        reading = files[files["file"] == f"datasets/{name}.nc"]["notes"]
+        messages = [
+            f"{', '.join(group['variant'])}: {message}"
+            for message, group in split(rows[rows["message"] != ""], "message").items()
+        ]
+        notes = [*filter(None, reading), *messages, *arithmetic_notes(rows)]
+        yield Exhibit(f"{arm}.dataset.{name}", name, caption, table=dataset_table(rows), notes=notes)
+
+
+def _scaling(
+    name: str, timings: pd.DataFrame, campaign: Campaign, maps: pd.DataFrame, looks: Mapping[str, Look]
+) -> Iterator[Exhibit]:
+    study, points = campaign.scaling[name], summarise(timings)
+    timing = (
+        f"Times are of a whole evaluation (generate, whiten, factor, solve) at the true parameters, the "
+        f"fastest of {study.repeat}; threads: {_sizes(points['threads'])}. Hollow markers are emulated."
+    )
+    if len(study.sizes) > 1:
+        caption = f"As the paper's Figures 9 and 11, counting n³/3 operations. {timing}"
+        yield Exhibit(f"{name}.flops", "Flop/s against n", caption, figure=draw_flops(points, looks))
+    n = max(study.sizes)
+    largest = points[points["n"] == n]
+    yield Exhibit(
+        f"{name}.errors",
+        "Error against speed",
+        f"The root mean square difference from the FP64 log-likelihood at n = {n:,}; fields a scenario: "
+        f"{study.replicates}. The dotted line is the tolerance of auto, {study.tolerance:g}. {timing}",
+        figure=draw_errors(largest, study.tolerance, looks),
+        table=speed_table(largest),
+    )
+    if (largest["map"] != "").any():
+        yield Exhibit(
+            f"{name}.maps",
+            "Precision maps",
+            f"The precision of each tile at n = {n:,}, in tiles of {_sizes(largest['tile_size'])}, and the "
+            "count of tiles in each precision. With +W the tiles are those of the whitened matrix.",
+            figure=draw_maps(largest, maps),
+            notes=arithmetic_notes(largest),
+        )
+
+
+def _sizes(column: pd.Series) -> str:
+    return " or ".join(f"{size:,}" for size in sorted(set(column)))

@@ -1,0 +1,31 @@
+rule simulate_fields:
+    output:
+        f"{RESULTS}/scenarios/{{step}}.nc",
+    log:
+        f"{RESULTS}/logs/scenarios/{{step}}.log",
+    conda:
+        "../../envs/cpu.yaml"
+    threads: lambda wildcards: workflow.cores if PLAN.simulations[wildcards.step].large else 1
+    params:
+        job=lambda wildcards: PLAN.simulations[wildcards.step].job.model_dump_json(),
+    message:
+        "Simulating {wildcards.step}"
+    shell:
+        "mixfield campaign simulate {params.job:q} --threads {threads} --out {output:q} 2>&1 | tee {log:q}"
+
+
+rule subset_field:
+    input:
+        lambda wildcards: PLAN.subsets[wildcards.step].inputs,
+    output:
+        f"{RESULTS}/datasets/{{step}}.nc",
+    log:
+        f"{RESULTS}/logs/datasets/{{step}}.log",
+    conda:
+        "../../envs/cpu.yaml"
+    params:
+        job=lambda wildcards: PLAN.subsets[wildcards.step].job.model_dump_json(),
+    message:
+        "Reading {wildcards.step}"
+    shell:
+        "mixfield campaign subset {params.job:q} --out {output:q} 2>&1 | tee {log:q}"

@@ -1,0 +1,43 @@
+REPORTS = Path(workflow.basedir, "reports")
+
+
+rule gather_tables:
+    input:
+        fits=[f"{RESULTS}/fits/{step}.nc" for step in PLAN.fits],
+        timings=[f"{RESULTS}/timings/{step}.nc" for step in PLAN.timings],
+    output:
+        expand(
+            f"{RESULTS}/tables/{{table}}.csv",
+            table=["fits", "timings", "maps", "provenance"],
+        ),
+    log:
+        f"{RESULTS}/logs/tables.log",
+    conda:
+        "../../envs/cpu.yaml"
+    params:
+        # Thousands of paths would overflow a command line, so the command finds them from the config.
+        campaign=PLAN.campaign.model_dump_json(),
+    message:
+        "Gathering the tables"
+    shell:
+        "mixfield campaign gather {params.campaign:q} 2>&1 | tee {log:q}"
+
+
+rule draw_report:
+    input:
+        tables=rules.gather_tables.output,
+        script=REPORTS / "draw_report.py",
+        sources=sorted([*REPORTS.glob("*.py"), *REPORTS.glob("*.html")]),
+    output:
+        page=f"{RESULTS}/report.html",
+        figures=directory(f"{RESULTS}/figures"),
+    log:
+        f"{RESULTS}/logs/report.log",
+    conda:
+        "../../envs/cpu.yaml"
+    params:
+        campaign=PLAN.campaign.model_dump_json(),
+    message:
+        "Drawing the report"
+    shell:
+        "python {input.script:q} {params.campaign:q} {output.page:q} 2>&1 | tee {log:q}"
