@@ -1,1 +1,65 @@
+"""Exact Gaussian maximum likelihood and kriging on a mixed-precision tile Cholesky.
 
+The names in `__all__` are the public API. Each is imported on first use, so that the command line and the
+Snakefile start quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mixfield.errors import InputError, NotPositiveDefiniteError, NumericalError
+    from mixfield.inference.fitted import Fit
+    from mixfield.inference.fitting import fit, fit_replicates
+    from mixfield.inference.kriging import predict, simulate_conditional
+    from mixfield.inference.likelihood import loglik, loglik_replicates
+    from mixfield.inference.results import Arithmetic, Likelihood, Prediction, Simulation
+    from mixfield.inference.scores import Scores, score
+    from mixfield.inference.settings import Compute, Model, Search
+    from mixfield.inference.simulation import simulate
+
+__all__ = [
+    "Arithmetic",
+    "Compute",
+    "Fit",
+    "InputError",
+    "Likelihood",
+    "Model",
+    "NotPositiveDefiniteError",
+    "NumericalError",
+    "Prediction",
+    "Scores",
+    "Search",
+    "Simulation",
+    "fit",
+    "fit_replicates",
+    "loglik",
+    "loglik_replicates",
+    "predict",
+    "score",
+    "simulate",
+    "simulate_conditional",
+]
+
+_LIGHTEST_FIRST = (
+    "settings",
+    "results",
+    "scores",
+    "simulation",
+    "likelihood",
+    "kriging",
+    "fitted",
+    "fitting",
+)
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'mixfield' has no attribute {name!r}")
+    homes = ("errors", *(f"inference.{module}" for module in _LIGHTEST_FIRST))
+    modules = (import_module(f"mixfield.{home}") for home in homes)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

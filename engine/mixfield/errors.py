@@ -1,5 +1,7 @@
 """The errors that mixfield raises on purpose. Each message names a cause and a remedy."""
 
+from collections.abc import Sequence
+
 
 class InputError(ValueError):
     """The data or the settings cannot be used. The command line exits with 2."""
@@ -11,3 +13,26 @@ class NumericalError(ArithmeticError):
 
 class NotPositiveDefiniteError(NumericalError):
     """A Cholesky factorization met a pivot that is not positive."""
+
+
+class RepeatedLocationsError(InputError):
+    """Observations share a location, and the model has no nugget. `rows` holds the groups, from 0."""
+
+    def __init__(self, rows: list[list[int]]) -> None:
+        super().__init__(rows)
+        self.rows = rows
+
+    def __str__(self) -> str:
+        return self.numbered(range(1, max(map(max, self.rows)) + 2))
+
+    def numbered(self, labels: Sequence[object]) -> str:
+        """The message, with `labels[i]` as the name of row i."""
+        shown = "; ".join(
+            ", ".join(str(labels[row]) for row in group[:6]) + ", ..." * (len(group) > 6)
+            for group in self.rows[:5]
+        )
+        more = f"; and {len(self.rows) - 5} more groups" * (len(self.rows) > 5)
+        return (
+            f"repeated locations make the covariance singular without a nugget (rows {shown}{more}): "
+            "add a nugget, or average the repeats"
+        )

@@ -58,8 +58,9 @@ class Bands:
 def default_tile_size(n: int) -> int:
     """The tile size is part of a result, so it depends on n alone.
 
-    It is a multiple of 16, which vector units and tensor cores want, and gives at least 20 tile rows
-    from n = 320 upwards, so that the usual variants are different maps.
+    Growth as sqrt(n) balances the panel's share of the flops against the efficiency of one GEMM. The size
+    is a multiple of 16, which vector units and tensor cores want, and gives at least 20 tile rows from
+    n = 320 upwards, so that the usual variants are different maps.
     """
-    largest = 1024 if n <= 65_536 else 2048
-    return min(largest, max(16, n // 20 // 16 * 16))
+    size = min(n // 20, math.isqrt(19 * n), 2048)
+    return max(16, size // 16 * 16)

@@ -1,0 +1,80 @@
+"""A correlation function with its parameters set, which fills blocks of the matrix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from mixfield.arrays import Floats, Stored
+from mixfield.covariance.distance import chords_to_arcs
+from mixfield.covariance.kernels import KERNELS
+from mixfield.covariance.table import Table
+from mixfield.devices.rounding import store
+from mixfield.devices.scratch import scratch, strips
+from mixfield.linalg.tasks import for_each
+
+
+@lru_cache(maxsize=8)
+def _evaluator(kernel_name: str, range_: float, smoothness: float) -> Callable[[Floats], None]:
+    kernel = KERNELS[kernel_name]
+    if (in_place := kernel.in_place) is not None:
+        return lambda squares: in_place(squares, range_, smoothness)
+    return Table(lambda distances: kernel.correlation(distances, range_, smoothness))
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """The matrix K = R + noise I. The variance stays outside, so no precision meets the data's units.
+
+    Attributes:
+        noise: The nugget divided by the variance.
+    """
+
+    kernel: str
+    distance: str
+    range: float
+    smoothness: float
+    noise: float = 0.0
+
+    def apply(self, squares: Floats) -> Floats:
+        """Turn contiguous squared distances between embedded points into correlations, in place."""
+        if self.distance == "great-circle":
+            chords_to_arcs(squares)
+        with np.errstate(divide="ignore", over="ignore"):
+            _evaluator(self.kernel, self.range, self.smoothness)(squares)
+        return squares
+
+    def strip(self, first: Floats, second: Floats) -> Floats:
+        """R between a few points and many, in an array that this thread's next strip overwrites."""
+        return self.apply(
+            cdist(first, second, "sqeuclidean", out=scratch("strip", (len(first), len(second))))
+        )
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        """R between two sets of points, with no noise."""
+        result = np.empty((len(first), len(second)))
+        for rows in strips(*result.shape):
+            result[rows] = self.strip(first[rows], second)
+        return result
+
+    def fill(self, points: Floats, rows: slice, columns: slice, out: Stored) -> None:
+        """Write a block of K. One that meets the diagonal must be square."""
+        row_points, column_points = points[rows], points[columns]
+        for lines in strips(*out.T.shape):
+            store(self.strip(column_points[lines], row_points), out.T[lines])
+        if rows == columns:
+            np.fill_diagonal(out, 1 + self.noise)
+
+    def multiply(self, first: Floats, second: Floats, columns: Floats, threads: int) -> Floats:
+        """R(first, second) columns, with R generated in FP64 and never held."""
+        result = np.empty((len(first), columns.shape[1]))
+
+        def multiply_rows(start: int, count: int) -> None:
+            points, out = first[start : start + count], result[start : start + count]
+            for rows in strips(len(points), len(second)):
+                out[rows] = self.strip(points[rows], second) @ columns
+
+        for_each(partial(multiply_rows, count=256), range(0, len(first), 256), threads)
+        return result

@@ -1,0 +1,128 @@
+"""The exact change of variables W = U K U^T, which makes a matrix fit for low precision.
+
+U is a sparse approximation to the inverse Cholesky factor of K: each group of points is regressed on its
+nearest earlier points. W then has a unit diagonal and small entries elsewhere. For any lower triangular U,
+
+    log det K = log det W - 2 sum(log U_ii)        z^T K^-1 z = (U z)^T W^-1 (U z)
+
+so the quality of U affects the rounding errors alone. U and each block of W are formed in FP64.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mixfield.arrays import Floats, Indices, Stored
+from mixfield.covariance.correlation import Correlation
+from mixfield.covariance.groups import Groups
+from mixfield.devices.rounding import store
+from mixfield.devices.scratch import scratch, strips
+from mixfield.linalg.tasks import for_each
+
+_SPAN = 768
+_GROUPS_IN_TASK = 32
+
+
+@dataclass(frozen=True)
+class _Span:
+    """Consecutive rows of U, as the groups that cover them and the points that those touch."""
+
+    groups: slice
+    crop: slice
+    touched: Indices
+    points: Floats
+    places: Indices
+
+
+class Whitening:
+    """The neighbours are found once; `update` computes U for each new correlation."""
+
+    def __init__(self, points: Floats, size: int, neighbours: int) -> None:
+        self._groups = Groups(points, size, neighbours)
+        count, width = self._groups.members.shape
+        self._weights = np.empty((count, size, width))
+        self._spans: dict[tuple[int, int], _Span] = {}
+        # Empty places have no weight, so any point of the group can stand in them.
+        members = self._groups.members
+        self._members = np.where(members < 0, members[:, [neighbours]], members)
+
+    def update(self, correlation: Correlation, threads: int) -> bool:
+        """Returns whether K was positive definite on every group."""
+        self._correlation = correlation
+        count, size, width = self._weights.shape
+        own = np.eye(width)[:, -size:]
+
+        def regress(start: int) -> None:
+            groups = slice(start, start + _GROUPS_IN_TASK)
+            matrices = self._groups.matrices(correlation, groups, self._groups.squared_distances(groups))
+            # The last rows of the inverse factor. An upper triangle needs no pivoting, so zeros stay exact.
+            self._weights[groups] = np.linalg.solve(np.linalg.cholesky(matrices).mT, own).mT
+
+        try:
+            for_each(regress, range(0, count, _GROUPS_IN_TASK), threads)
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
+    def log_determinant(self) -> float:
+        """log det U"""
+        size = self._groups.size
+        return float(np.log(self._weights[:, :, -size:].diagonal(axis1=1, axis2=2)).sum())
+
+    def matrix(self) -> csr_array:
+        """U"""
+        n, width = len(self._groups.points), self._members.shape[1]
+        columns = np.repeat(self._members, self._groups.size, axis=0)[:n]
+        weights = self._weights.reshape(-1, width)[:n]
+        return csr_array((weights.ravel(), columns.ravel(), np.arange(n + 1) * width), shape=(n, n))
+
+    def fill(self, rows: slice, columns: slice, out: Stored) -> None:
+        """Write a block of W, from a slightly larger block of K."""
+        right = self._span(columns.start, columns.stop)
+        size, height = self._groups.size, len(out)
+        step = -(-height // (-(-height // _SPAN) * size)) * size
+        for start in range(0, height, step):
+            left = self._span(rows.start + start, min(rows.start + start + step, rows.stop))
+            self._whiten_columns(self._whiten_rows(left, right), right, out[start : start + step].T)
+
+    def _whiten_rows(self, left: _Span, right: _Span) -> Floats:
+        """(U K)^T, for the rows of `left` and the columns that `right` touches."""
+        weights = self._weights[left.groups]
+        count, size, _ = weights.shape
+        result = scratch("half whitened", (len(right.touched), count, size))
+        noise = self._correlation.noise
+        if noise:
+            _, row, column = np.intersect1d(left.touched, right.touched, True, return_indices=True)
+        for lines in strips(len(right.touched), len(left.touched)):
+            raw = self._correlation.strip(left.points, right.points[lines])
+            if noise:
+                here = (lines.start <= column) & (column < lines.stop)
+                raw[row[here], column[here] - lines.start] += noise
+            gathered = scratch("gathered", (*left.places.shape, raw.shape[1]))
+            raw.take(left.places, axis=0, out=gathered, mode="clip")
+            np.matmul(gathered.mT, weights.mT, out=result[lines].swapaxes(0, 1))
+        return result.reshape(len(result), -1)[:, left.crop]
+
+    def _whiten_columns(self, half: Floats, right: _Span, out: Stored) -> None:
+        """out <- U half, for the rows of `right`."""
+        weights, half = self._weights[right.groups], np.ascontiguousarray(half)
+        count, size, _ = weights.shape
+        for part in strips(count, size * half.shape[1]):
+            gathered = scratch("gathered", (*right.places[part].shape, half.shape[1]))
+            half.take(right.places[part], axis=0, out=gathered, mode="clip")
+            whitened = np.matmul(
+                weights[part], gathered, out=scratch("whitened", (len(gathered), size, half.shape[1]))
+            )
+            first = part.start * size - right.crop.start
+            lines = slice(max(first, 0), min(first + len(gathered) * size, len(out)))
+            store(whitened.reshape(-1, half.shape[1])[lines.start - first : lines.stop - first], out[lines])
+
+    def _span(self, start: int, stop: int) -> _Span:
+        if (start, stop) not in self._spans:
+            size = self._groups.size
+            groups = slice(start // size, -(-stop // size))
+            touched, places = np.unique(self._members[groups], return_inverse=True)
+            crop = slice(start % size, start % size + stop - start)
+            self._spans[start, stop] = _Span(groups, crop, touched, self._groups.points[touched], places)
+        return self._spans[start, stop]

@@ -1,0 +1,62 @@
+"""The CPU as a device."""
+
+from functools import partial
+
+import numpy as np
+
+from mixfield.arrays import Stored
+from mixfield.devices import onednn
+from mixfield.devices.blas import bind
+from mixfield.devices.device import Call
+from mixfield.devices.precision import Precision
+from mixfield.devices.rounding import round_to
+
+_TRSM_LEAF = 96
+
+
+def in_turn(*calls: Call) -> Call:
+    def call_each() -> None:
+        for call in calls:
+            call()
+
+    return call_each
+
+
+class Cpu:
+    """BLAS for D and S, oneDNN for B where the CPU has it, and SGEMM on rounded operands otherwise."""
+
+    def is_native(self, precision: Precision) -> bool:
+        if precision is Precision.BFLOAT:
+            return onednn.library() is not None
+        return precision is not Precision.HALF
+
+    def empty(self, rows: int, columns: int, precision: Precision) -> Stored:
+        if precision is Precision.BFLOAT and self.is_native(precision):
+            return np.empty((rows, columns), np.uint16, order="F")
+        return np.empty((rows, columns), np.float64 if precision is Precision.DOUBLE else np.float32, "F")
+
+    def convert(self, source: Stored, target: Stored, precision: Precision) -> Call:
+        return partial(round_to, source.T, target.T, precision)
+
+    def potrf(self, a: Stored, status: Stored) -> Call:
+        return bind("potrf", "L", len(a), a, status)
+
+    def trsm(self, factor: Stored, b: Stored, transpose: bool = True) -> Call:
+        size = len(factor)
+        if size <= _TRSM_LEAF or len(b) <= _TRSM_LEAF or not transpose:
+            return bind("trsm", "R", "L", "T" if transpose else "N", "N", len(b), size, 1.0, factor, b)
+        # OpenBLAS's TRSM runs at 60% of its GEMM, so halve the triangle until most of the work is GEMM.
+        half = size // 32 * 16
+        return in_turn(
+            self.trsm(factor[:half, :half], b[:, :half]),
+            self.gemm(b[:, :half], factor[half:, :half], b[:, half:]),
+            self.trsm(factor[half:, half:], b[:, half:]),
+        )
+
+    def syrk(self, a: Stored, c: Stored) -> Call:
+        return bind("syrk", "L", "N", *a.shape, -1.0, a, 1.0, c)
+
+    def gemm(self, a: Stored, b: Stored, c: Stored, transpose: bool = True) -> Call:
+        if a.dtype == np.uint16:
+            return onednn.gemm(a, b, c, transpose)
+        return bind("gemm", "N", "T" if transpose else "N", *c.shape, a.shape[1], -1.0, a, b, 1.0, c)
