@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mixfield import errors
 from mixfield.cli.messages import tell_notes
 from mixfield.data.selection import Selection
-from mixfield.errors import InputError
+from mixfield.errors import InputError, RepeatedLocationsError
 
 if TYPE_CHECKING:
     from mixfield.data.reader import Observations
@@ -43,5 +42,5 @@ def file_rows(observations: "Observations") -> Iterator[None]:
     """The engine counts rows in its arrays. After drops and subsets, the user needs those of the file."""
     try:
         yield
-    except errors.RepeatedLocationsError as error:
+    except RepeatedLocationsError as error:
         raise InputError(error.numbered(observations.rows.tolist())) from error

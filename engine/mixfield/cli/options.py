@@ -116,7 +116,7 @@ class InputFlags:
 
     def settings(self) -> Selection:
         box = parse_list(self.bbox, "--bbox", "XMIN,XMAX,YMIN,YMAX", 4)
-        parsed = {
+        parsed: dict[str, Any] = {
             "speed": parse_list(self.speed, "--speed", "two names, as in U10,V10", 2) or None,
             "covariates": parse_list(self.covariates, "--covariates", "names, as in elev,dist"),
             "select": parse_select(self.select),

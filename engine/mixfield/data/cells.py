@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import statistics
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
@@ -16,7 +15,8 @@ from mixfield.errors import InputError
 # A number, with a decimal point or comma. Fortran writes D for E, and typeset text has its own minus sign.
 NUMBER = re.compile(r"[-+\u2212]?([0-9]+\.?[0-9]*|[0-9]*[.,][0-9]+)([ed][-+\u2212]?[0-9]+)?", re.IGNORECASE)
 SAMPLE_ROWS = 200
-_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_SAMPLE_CHARACTERS = 10_000
+_WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 
 
 class Row(NamedTuple):
@@ -41,51 +41,37 @@ def _text_rows(content: bytes) -> Iterator[Row]:
     # Numbers are ASCII, so a byte that is not UTF-8 can only spoil text, which is never a value.
     text = content.decode("utf-8-sig", errors="replace")
     if "\0" in text:
-        raise InputError("the file is not UTF-8 text, xlsx or NetCDF: save it as one of these")
+        raise InputError("the file has NUL bytes, so it is not UTF-8 text, xlsx or NetCDF: save it as one")
     lines = io.StringIO(text, newline=None).readlines()
-    return _split(lines, _separator(lines))
+    return (row for row in _split(lines, _separator(lines), strict=True) if any(row.cells))
 
 
-def _split(lines: list[str], separator: str) -> Iterator[Row]:
+def _split(lines: list[str], separator: str, *, strict: bool) -> Iterator[Row]:
+    """Unless `strict`, a quote that is never closed swallows the rest of the lines as one cell."""
     if separator == " ":
-        split = (
-            (number, [quoted or word for quoted, word in _WORD.findall(line)])
-            for number, line in enumerate(lines, 1)
-        )
-    else:
-        split = _delimited(lines, separator)
-    return (Row(number, cells) for number, cells in split if any(cells))
-
-
-def _delimited(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    # Strict, or a quote that is never closed would swallow the rest of the file as one cell.
-    reader = csv.reader(
-        (line.rstrip(" \n") + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
-    )
+        for number, line in enumerate(lines, 1):
+            yield Row(number, [quoted or word for quoted, word in _WORD.findall(line)])
+        return
+    trimmed = (line.rstrip(" \n") + "\n" for line in lines)
+    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=strict)
     start = 1
     try:
         for cells in reader:
-            yield start, [cell.strip() for cell in cells]
+            yield Row(start, [cell.strip() for cell in cells])
             start = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {start} cannot be split into cells ({error}): check its quotes") from error
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that finds numbers. Spaces and commas come last, since they also occur within cells."""
-    sample = [line.replace('"', "") for line in islice(filter(str.strip, lines), SAMPLE_ROWS)]
-
-    def numbers(separator: str) -> float:
-        counts = [
-            Row(0, [cell.strip() for cell in line.split(separator.strip(" ") or None)]).numbers
-            for line in sample
-        ]
-        return statistics.mean([count for count in counts if count] or [0])
-
-    for separator in "\t;|":
-        if numbers(separator) > 1.5:
-            return separator
-    return max(" ,\t;|", key=numbers)
+    """The one that finds pairs of numbers. Spaces and commas come last, since they also occur in cells."""
+    sample = [line[:_SAMPLE_CHARACTERS] for line in islice(filter(str.strip, lines), SAMPLE_ROWS)]
+    scores = {}
+    for separator in " ,\t;|":
+        counts = [row.numbers for line in sample for row in _split([line], separator, strict=False)]
+        scores[separator] = sum(count >= 2 for count in counts), sum(counts)
+    best = max(scores, key=scores.__getitem__)
+    return next((separator for separator in "\t;|" if 2 * scores[separator][0] > scores[best][0]), best)
 
 
 def _workbook_rows(content: bytes) -> list[Row]:
@@ -107,4 +93,6 @@ def _workbook_rows(content: bytes) -> list[Row]:
             sheets[sheet.title] = [row for row in rows if any(row.cells)]
     if len(sheets) > 1:
         raise InputError(f"the sheets {listing(sheets)} all hold numbers: save the one to read on its own")
-    return next(iter(sheets.values()), [])
+    if not sheets:
+        raise InputError("no sheet of the workbook holds numbers: give one that holds data")
+    return next(iter(sheets.values()))

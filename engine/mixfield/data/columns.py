@@ -82,6 +82,8 @@ def _plane(table: Table, x: str | None, y: str | None, taken: Collection[str], *
     if len(xs) == len(ys) == 1:
         return xs + ys
     free = [name for name in table.names if name not in taken]
+    if len(free) > 3:
+        free = [name for name in free if not table.is_empty(name)]
     if not xs and not ys and all(free) and 2 <= len(free) <= 2 + spare:
         return free[:2]
     raise InputError(

@@ -15,7 +15,7 @@ _UNITS = re.compile(r"\s*[(\[].*[)\]]$|[ _.](dd|deg|degrees)$")
 
 def bare(name: str) -> str:
     """`Longitude (deg E)` and `longitude_deg` are both `longitude`."""
-    return _UNITS.sub("", name.strip().casefold())
+    return _UNITS.sub("", name.strip(" ,;").casefold())
 
 
 def listing(names: Collection[object], most: int = 40) -> str:

@@ -33,7 +33,7 @@ def labels(dataset: netCDF4.Dataset, dimension: str) -> list[str]:
     if " since " in (units := attribute(variable, "units")):
         try:
             dates = netCDF4.num2date(entries, units, attribute(variable, "calendar") or "standard")
-            return [date.isoformat() for date in np.ravel(dates)]
+            return [date.isoformat() for date in np.asarray(dates)]
         except (ValueError, OverflowError, AttributeError):
             pass  # Units such as "months since" define no dates, so the labels are the numbers themselves.
     return [str(entry) if entries.dtype.kind == "f" else f"{entry}.0" for entry in entries]

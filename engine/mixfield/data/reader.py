@@ -48,14 +48,10 @@ def read_observations(path: Path, selection: Selection) -> Observations:
             points = points.noting(f"covariates: {listing(selection.covariates)}")
         if mask is not None:
             points = _keep(points, mask > 0.5, f"where {selection.mask} is not above 0.5")
-        points = _keep(
-            points, ~np.isnan(points.locations).any(axis=1), "with a missing coordinate", name_rows=True
-        )
+        points = _keep(points, _complete(points.locations), "with a missing coordinate", name_rows=True)
         if selection.bbox is not None:
             points = _crop(points, selection.bbox)
-        points = _keep(
-            points, ~np.isnan(points.columns()).any(axis=1), "with a missing value", name_rows=True
-        )
+        points = _keep(points, _complete(points.columns()), "with a missing value", name_rows=True)
         _require_finite(points, "an infinite number: mend it, or mark it as missing")
         for code in _FILL_CODES:
             if count := np.count_nonzero(points.columns() == code):
@@ -86,6 +82,10 @@ def read_targets(
             targets, "a missing or infinite number, and every target needs all of its own: mend or remove it"
         )
         return targets.noting(f"{len(targets.rows)} targets")
+
+
+def _complete(columns: Floats) -> NDArray[np.bool_]:
+    return np.asarray(~np.isnan(columns).any(axis=1))
 
 
 def _require_finite(points: Observations, complaint: str) -> None:

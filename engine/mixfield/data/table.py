@@ -15,6 +15,7 @@ from mixfield.errors import InputError
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none"})
 _MAYBE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9][0-9]{0,2},[0-9]{3}")
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 _TO_PYTHON = str.maketrans(",dD\u2212", ".ee-")
 
 
@@ -28,6 +29,10 @@ class Table:
 
     def column(self, name: str, flag: str) -> str:
         return find(name, self.names, "column", flag)
+
+    def is_empty(self, name: str) -> bool:
+        at = self.names.index(name)
+        return not any(row.cells[at] for row in self.rows)
 
     def has_numbers(self, name: str) -> bool:
         at = self.names.index(name)
@@ -70,7 +75,7 @@ def _number(cell: str, line: int, name: str) -> float:
         return np.nan
     raise InputError(
         f"line {line} has {cell[:40]!r} in column {name}, which is not a finite number: write a plain "
-        "number, or leave the cell empty if it is missing"
+        "one, with no units or thousands separators, or leave the cell empty if it is missing"
     )
 
 
@@ -84,6 +89,7 @@ def read_table(path: Path, coordinates: Collection[str] = ()) -> Table:
     if not body:
         raise InputError("the table has a header but no rows: give a file that holds data")
     _check_row_count(above, len(body))
+    _check_no_totals(body)
     names = header.cells if header else [str(number + 1) for number in range(width)]
     # Spreadsheets save columns that were once used, and some programs end each line with a separator.
     while (
@@ -126,8 +132,8 @@ def _find_header(rows: list[Row], width: int, known: Collection[str]) -> tuple[R
 
 
 def _is_data(row: Row, width: int) -> bool:
-    gaps = sum(cell.casefold() in _MISSING for cell in row.cells)
-    return len(row.cells) == width and row.numbers + gaps == width and not _is_count(row)
+    words = [cell for cell in row.cells if cell.casefold() not in _MISSING]
+    return len(row.cells) == width and (not words or bool(NUMBER.fullmatch(words[0]))) and not _is_count(row)
 
 
 def _is_count(row: Row) -> bool:
@@ -138,6 +144,13 @@ def _uncommented(row: Row) -> Row:
     """NumPy and gnuplot put `#` before a header."""
     first, *rest = row.cells
     return Row(row.line, rest if first == "#" else [first.removeprefix("#").strip(), *rest])
+
+
+def _check_no_totals(body: list[Row]) -> None:
+    """A label such as `Total` that the first row has too is a category, not a summary of the rows."""
+    for label in filter(_SUMMARY.fullmatch, body[-1].cells):
+        if not any(map(_SUMMARY.fullmatch, body[0].cells)):
+            raise InputError(f"line {body[-1].line} is labelled {label!r}, so it is not a point: remove it")
 
 
 def _check_row_count(above: list[Row], count: int) -> None:
