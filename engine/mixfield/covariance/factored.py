@@ -25,6 +25,11 @@ _STRONG_WHITENING = (16, 32)
 _LIGHT_WHITENING = (8, 12)
 
 
+def useful_threads(n: int, compute: Compute) -> int:
+    """With too few rows for each, threads mostly wait for one another."""
+    return min(compute.threads or usable_cores(), max(1, n // _ROWS_FOR_A_THREAD))
+
+
 class Factored:
     """K = U^-1 L L^T U^-T on fixed points, with U = I unless the variant whitens.
 
@@ -39,8 +44,7 @@ class Factored:
         n = len(points)
         self.points = points
         self.factorizations = 0
-        # With fewer rows than this for each, threads mostly wait for one another.
-        self.threads = min(compute.threads or usable_cores(), max(1, n // _ROWS_FOR_A_THREAD))
+        self.threads = useful_threads(n, compute)
         self._compute = compute
         self._device = Cpu()
         self._tiling = Tiling(n, compute.tile_size or default_tile_size(n))
@@ -64,6 +68,16 @@ class Factored:
     @property
     def whitened(self) -> bool:
         return self._bands.whitened
+
+    @property
+    def rises(self) -> int:
+        """How many times `auto` has raised the precision."""
+        return len(self._automatic.raised) if self._automatic else 0
+
+    @property
+    def is_as_new(self) -> bool:
+        """Whether no choice has been made from the matrices that were factored so far."""
+        return self._automatic is None or not (self.rises or self._automatic.in_16_bits)
 
     @property
     def in_fp64(self) -> bool:

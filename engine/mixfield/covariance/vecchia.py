@@ -1,0 +1,97 @@
+"""Vecchia's approximation to K, at O(n) cost. It guides a search and gives the Fisher information."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from mixfield.arrays import Floats
+from mixfield.covariance.correlation import Correlation
+from mixfield.covariance.groups import Groups, solve_lower_stack
+from mixfield.covariance.ordering import coarse_to_fine_order
+from mixfield.linalg.tasks import for_each
+
+_GROUP = 16
+_NEIGHBOURS = 40
+_GROUPS_IN_TASK = 64
+_STEP = 1e-4
+
+
+class Vecchia:
+    """Each group of points depends only on its nearest earlier ones.
+
+    The order runs from coarse to fine, so that long distances inform the range.
+
+    Attributes:
+        spacing: The median distance from a location to the nearest other.
+        diameter: The diagonal of the locations' bounding box.
+    """
+
+    def __init__(self, points: Floats, threads: int) -> None:
+        self._threads = threads
+        self._order = coarse_to_fine_order(points, _GROUP)
+        self._groups = Groups(points[self._order], _GROUP, _NEIGHBOURS)
+        starts = range(0, len(self._groups.members), _GROUPS_IN_TASK)
+        self._parts = [slice(start, start + _GROUPS_IN_TASK) for start in starts]
+        self._squares = [self._groups.squared_distances(part) for part in self._parts]
+        sites = np.unique(points, axis=0)
+        self.spacing = float(np.median(KDTree(sites).query(sites, [2])[0]))
+        self.diameter = float(np.linalg.norm(np.ptp(sites, axis=0)))
+
+    def _matrices(self, correlation: Correlation, part: int) -> Floats:
+        return self._groups.matrices(correlation, self._parts[part], self._squares[part])
+
+    def half_solve(self, correlation: Correlation, columns: Floats) -> tuple[float, Floats] | None:
+        """The approximate log det K and half-solved columns, or None if K is not positive definite."""
+        members = self._groups.members
+        # Empty places, numbered -1, read a last row of zeros.
+        ordered = np.vstack([columns[self._order], np.zeros(columns.shape[1])])
+        pivots, solved = np.empty((len(members), _GROUP)), np.empty((len(members), _GROUP, columns.shape[1]))
+
+        def solve(part: int) -> None:
+            groups = self._parts[part]
+            factors = np.linalg.cholesky(self._matrices(correlation, part))
+            pivots[groups] = factors.diagonal(axis1=1, axis2=2)[:, -_GROUP:]
+            solved[groups] = solve_lower_stack(factors, ordered[members[groups]])[:, -_GROUP:]
+
+        try:
+            for_each(solve, range(len(self._parts)), self._threads)
+        except np.linalg.LinAlgError:
+            return None
+        return 2 * float(np.log(pivots).sum()), solved.reshape(-1, columns.shape[1])[: len(columns)]
+
+    def information(self, correlation: Correlation, parameters: Sequence[str]) -> Floats:
+        """The expected information, trace(K^-1 K_a K^-1 K_b) / 2, summed over the groups' conditionals.
+
+        It is for the logarithms of variance, range and smoothness, and for the nugget in units of variance.
+        """
+        shares = np.empty((len(self._parts), len(parameters), len(parameters)))
+        width = _GROUP + _NEIGHBOURS
+        # Only a group's own rows belong to its conditional; by symmetry its neighbours' columns count twice.
+        weights = np.sqrt(np.where(np.arange(width) < _NEIGHBOURS, 1.0, 0.5))
+
+        def add(part: int) -> None:
+            matrices = self._matrices(correlation, part)
+            inverse = solve_lower_stack(np.linalg.cholesky(matrices), np.eye(width))
+            derivatives = (self._derivative(correlation, name, part, matrices) for name in parameters)
+            rows = [(inverse[:, -_GROUP:] @ change @ inverse.mT * weights).ravel() for change in derivatives]
+            shares[part] = np.inner(rows, rows)
+
+        for_each(add, range(len(self._parts)), self._threads)
+        return np.asarray(shares.sum(axis=0))
+
+    def _derivative(self, correlation: Correlation, name: str, part: int, matrices: Floats) -> Floats:
+        if name in ("range", "smoothness"):
+            up, down = (
+                self._matrices(
+                    replace(correlation, **{name: getattr(correlation, name) * np.exp(step)}), part
+                )
+                for step in (_STEP, -_STEP)
+            )
+            return (up - down) / (2 * _STEP)
+        identity = np.eye(matrices.shape[1])
+        filled = (self._groups.members[self._parts[part]] >= 0)[:, :, None]
+        return np.asarray(
+            filled * (identity if name == "nugget" else matrices - correlation.noise * identity)
+        )

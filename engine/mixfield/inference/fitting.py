@@ -1,0 +1,222 @@
+"""Maximum likelihood: each replicate goes to its method, and comes back as a `Fit`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypeVar
+
+from numpy.typing import ArrayLike
+
+from mixfield.covariance.factored import Factored, useful_threads
+from mixfield.covariance.vecchia import Vecchia
+from mixfield.devices.blas import serial_blas
+from mixfield.errors import NotPositiveDefiniteError
+from mixfield.inference import fast, paper
+from mixfield.inference.checks import as_field
+from mixfield.inference.constraints import Constraints
+from mixfield.inference.fitted import Fit
+from mixfield.inference.fused import search_fused
+from mixfield.inference.guide import Guide
+from mixfield.inference.likelihood import fp64_logliks
+from mixfield.inference.objective import Objective, Outcome, OutOfEvaluationsError, PrecisionRaisedError
+from mixfield.inference.problem import Problem
+from mixfield.inference.results import Arithmetic
+from mixfield.inference.settings import PARAMETERS, Compute, Model, Search
+from mixfield.inference.uncertainty import Uncertainty, uncertainty
+
+Progress = Callable[[int, int, float | None], None]
+"""Told, after each factorization, the fits done, the factorizations of this search and its best value."""
+
+Found = TypeVar("Found")
+
+
+def fit(
+    locations: ArrayLike,
+    values: ArrayLike,
+    *,
+    model: Model = Model(),
+    compute: Compute = Compute(),
+    search: Search = Search(),
+    covariates: ArrayLike | None = None,
+    verify: bool = False,
+    progress: Progress | None = None,
+) -> Fit:
+    """Estimate the covariance of one field. A numerical failure is a status, not an exception.
+
+    Args:
+        locations: A row of two or three coordinates for each point.
+        covariates: Further columns of the trend, with a row for each point.
+        verify: Evaluate once more in FP64 at the estimate, and report the difference.
+    """
+    (result,) = fit_replicates(
+        locations,
+        as_field(values),
+        model=model,
+        compute=compute,
+        search=search,
+        covariates=covariates,
+        verify=verify,
+        progress=progress,
+    )
+    return result
+
+
+@serial_blas()
+def fit_replicates(
+    locations: ArrayLike,
+    values: ArrayLike,
+    *,
+    model: Model = Model(),
+    compute: Compute = Compute(),
+    search: Search = Search(),
+    covariates: ArrayLike | None = None,
+    verify: bool = False,
+    progress: Progress | None = None,
+) -> list[Fit]:
+    """`fit` for each row of `values`. Unless they are fused, no replicate's fit depends on another."""
+    if model.trend is None and search.method == "paper":
+        model = replace(model, trend="none")
+    fitter = _Fitter(Problem(locations, values, model, covariates), compute, search, progress)
+    fits = fitter.run()
+    return [_verified(each) for each in fits] if verify else fits
+
+
+def _verified(result: Fit) -> Fit:
+    if result.theta is None or result.loglik is None:
+        return result
+    problem = Problem(result.locations, result.values[None], result.model, result.covariates)
+    try:
+        (exact,) = fp64_logliks(problem, result.model.complete(result.theta), result.compute)
+    except NotPositiveDefiniteError as error:
+        return replace(result, status="not_positive_definite", message=f"at the estimate, {error}")
+    return replace(result, fp64_error=result.loglik - float(exact))
+
+
+def _restarting(search: Callable[[], Found]) -> Found:
+    while True:
+        try:
+            return search()
+        except PrecisionRaisedError:
+            continue
+
+
+@dataclass(frozen=True)
+class _Searched:
+    """An outcome, and what it took."""
+
+    outcome: Outcome
+    method: str
+    arithmetic: Arithmetic
+    factorizations: float
+
+
+class _Fitter:
+    def __init__(self, problem: Problem, compute: Compute, search: Search, progress: Progress | None) -> None:
+        self._problem, self._compute, self._search, self._progress = problem, compute, search, progress
+        self._constraints = Constraints(problem.model, search)
+        self._constraints.check_data(problem)
+        self._tolerance = search.tolerance or (paper if search.method == "paper" else fast).TOLERANCE
+        self._factored: Factored | None = None
+        self._done = 0
+
+    @cached_property
+    def _vecchia(self) -> Vecchia:
+        return Vecchia(self._problem.points, useful_threads(self._problem.n, self._compute))
+
+    def run(self) -> list[Fit]:
+        count = len(self._problem.values)
+        start = time.perf_counter()
+        fused, shared = self._fuse() if self._search.method == "fused" else ([""] * count, 0)
+        shared_seconds = (time.perf_counter() - start) / count
+        fits = []
+        for index, found in enumerate(fused):
+            start = time.perf_counter() - shared_seconds
+            problem = self._problem.replicate(index)
+            searched = self._search_alone(problem) if isinstance(found, str) else found
+            note = f"fitted on its own, because {found}" if found and isinstance(found, str) else ""
+            result = self._describe(problem, searched, note)
+            seconds = time.perf_counter() - start
+            fits.append(replace(result, factorizations=result.factorizations + shared, seconds=seconds))
+            self._done += 1
+        self._factored = None
+        return fits
+
+    def _objective(self, problem: Problem) -> Objective:
+        # Buffers and plans serve every replicate, but what `auto` learnt from one must not reach the next.
+        if self._factored is None or not self._factored.is_as_new:
+            self._factored = None
+            self._factored = Factored(problem.points, self._compute)
+        report = partial(self._progress, self._done) if self._progress else lambda *_: None
+        return Objective(problem, self._factored, self._search.max_evaluations, report)
+
+    def _fuse(self) -> tuple[list[_Searched | str], float]:
+        count = len(self._problem.values)
+        objective = self._objective(self._problem)
+        guide = Guide(self._problem, self._constraints, self._vecchia)
+        try:
+            outcomes = _restarting(lambda: search_fused(objective, guide, self._tolerance))
+        except OutOfEvaluationsError:
+            outcomes = ["the shared grid needs more than max_evaluations"] * count
+        arithmetic = objective.factored.arithmetic
+        found = [o if isinstance(o, str) else _Searched(o, "fused", arithmetic, 0) for o in outcomes]
+        return found, objective.factorizations / count
+
+    def _search_alone(self, problem: Problem) -> _Searched:
+        objective = self._objective(problem)
+        if self._search.method == "paper":
+            method, search = "paper", partial(paper.search_as_in_paper, objective, self._constraints)
+        else:
+            guide = Guide(problem, self._constraints, self._vecchia)
+            method, search = "fast", partial(fast.search_fast, objective, guide)
+        try:
+            outcome = _restarting(lambda: search(self._tolerance))
+        except OutOfEvaluationsError:
+            message = f"the search used its {self._search.max_evaluations} factorizations: allow it more"
+            outcome = Outcome("max_evaluations", message, *(objective.best or ()))
+        return _Searched(outcome, method, objective.factored.arithmetic, objective.factorizations)
+
+    def _describe(self, problem: Problem, searched: _Searched, note: str) -> Fit:
+        outcome, constraints = searched.outcome, self._constraints
+        status, message = outcome.status, outcome.message
+        if status == "converged" and outcome.at_bound:
+            status = "at_bound"
+            message = (
+                f"the estimate of {' and '.join(outcome.at_bound)} lies on a bound, and has no standard "
+                "error: widen a bound that was set, or else fix the parameter or try another model"
+            )
+        theta = loglik = None
+        errors = Uncertainty(dict.fromkeys(constraints.free), None, None)
+        coefficients: tuple[float, ...] = ()
+        if outcome.point is not None and outcome.evaluation is not None:
+            correlation, evaluation = outcome.point.correlation, outcome.evaluation
+            variance = float(evaluation.variances(outcome.point.variance)[0])
+            estimates = (variance, correlation.range, correlation.smoothness, correlation.noise * variance)
+            theta = dict(zip(PARAMETERS, estimates, strict=True)) | constraints.fixed
+            errors = uncertainty(self._vecchia, problem.model, theta, constraints.free, outcome.at_bound)
+            if not constraints.has_nugget:
+                del theta["nugget"]
+            loglik = float(evaluation.logliks(variance)[0])
+            coefficients = problem.trend.coefficients(evaluation.coefficients[0])
+        return Fit(
+            n=problem.n,
+            status=status,
+            message="; ".join(filter(None, (message, note))),
+            method=searched.method,
+            theta=theta,
+            loglik=loglik,
+            standard_errors=errors.standard_errors,
+            microergodic=errors.microergodic,
+            microergodic_error=errors.microergodic_error,
+            at_bound=outcome.at_bound,
+            coefficients=coefficients,
+            factorizations=searched.factorizations,
+            seconds=0.0,
+            fp64_error=None,
+            arithmetic=searched.arithmetic,
+            model=problem.model,
+            compute=self._compute,
+            locations=problem.locations,
+            values=problem.values[0],
+            covariates=problem.covariates if problem.covariates.size else None,
+        )
