@@ -43,4 +43,4 @@ def file_rows(observations: "Observations") -> Iterator[None]:
     try:
         yield
     except RepeatedLocationsError as error:
-        raise InputError(error.numbered(observations.rows.tolist())) from error
+        raise InputError(f"{error.numbered(observations.rows.tolist())} with --average-repeats") from error

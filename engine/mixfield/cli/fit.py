@@ -110,6 +110,6 @@ def fit(
             "there is no estimate, for the reason above" + f"; {out} was not written" * bool(out)
         )
     if out is not None:
-        choices = {"model": fits[0].model, "compute": compute, "search": search, "input": selection}
-        save_fits(fits, out, {"data": data} | {name: asdict(choice) for name, choice in choices.items()})
+        settings = {"model": asdict(fits[0].model), "compute": asdict(compute), "search": asdict(search)}
+        save_fits(fits, out, {"data": data, "input": asdict(selection), **settings})
         tell(f"wrote {out}")

@@ -35,10 +35,10 @@ def simulate(
         warn("--trend and --reml change nothing here: simulated fields have mean zero")
 
     from mixfield.data.fields import write_simulation
-    from mixfield.inference import simulation
+    from mixfield.inference.simulation import simulate as simulate_fields
 
     with progress(f"simulating at {n} points"):
-        fields = simulation.simulate(n, parameters, replicates=replicates, seed=seed, model=model)
+        fields = simulate_fields(n, parameters, replicates=replicates, seed=seed, model=model)
     settings = {"n": n, "replicates": replicates, "seed": seed, "theta": model.complete(parameters)}
     write_simulation(fields, out, settings | {"kernel": model.kernel, "distance": model.distance})
     tell(f"wrote {out}")
