@@ -35,19 +35,19 @@ datasets:
     start: {variance: 1, range: 0.1, smoothness: 0.8}
     lower: {variance: 0.1, range: 0.005, smoothness: 0.2}
     upper: {variance: 4, range: 0.5, smoothness: 1.6}
-  # The surface temperature of the equatorial Indian Ocean in April 2006 (OSTIA).
+  # The surface temperature of the central equatorial Pacific in April 2006 (OSTIA): very smooth.
   sea-temperature:
     package: iris_sample_data
     path: sample_data/ostia_monthly.nc
     value: surface_temperature
     select: {time: 0}
-    bbox: [50, 95, -5, 5]
+    bbox: [180, 225, -5, 5]
     subset: 600
     detrend: true
     scale: true
-    start: {variance: 1.5, range: 0.05, smoothness: 1.3}
-    lower: {variance: 0.1, range: 0.002, smoothness: 0.5}
-    upper: {variance: 8, range: 0.3, smoothness: 1.9}
+    start: {variance: 1, range: 0.01, smoothness: 1.7}
+    lower: {variance: 0.1, range: 0.001, smoothness: 1}
+    upper: {variance: 4, range: 0.04, smoothness: 1.99}
 
 fits:
   ensemble:
@@ -74,5 +74,5 @@ scaling:
     repeat: 2
   speed:
     scenarios: [rough-medium]
-    sizes: [1024, 2048, 4096, 6400]
+    sizes: [1600, 3200, 6400]
     repeat: 2

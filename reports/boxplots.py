@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from looks import ALARM, WIDTH, Look
 from mixfield.arrays import Floats
-from matplotlib.ticker import LogLocator
 from tidy import in_order, split
 
 _REACH = 4.0

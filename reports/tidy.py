@@ -27,7 +27,14 @@ def read_tables(folder: Path) -> Tables:
 
 def _read(path: Path, text: list[str]) -> pd.DataFrame:
     # Text stays text: a scenario may be called NA.
-    return pd.read_csv(path, converters=dict.fromkeys(text, str), float_precision="round_trip")
+    table = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(text, str),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+    return table.fillna(dict.fromkeys(text, ""))
 
 
 def in_order(rows: pd.DataFrame, column: str) -> list[str]:

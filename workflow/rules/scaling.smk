@@ -7,6 +7,7 @@ rule time_variants:
         "../../envs/cpu.yaml"
     # Taking every core keeps every other job off the machine.
     threads: workflow.cores
+    priority: 1
     params:
         job=lambda wildcards: PLAN.timings[wildcards.step].job.model_dump_json(),
     message:

@@ -1,6 +1,7 @@
 """The jobs of a campaign, and the files that each reads and writes."""
 
 import importlib.util
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -137,6 +138,10 @@ def locate(name: str, extract: Extract) -> dict[str, Path]:
     named = {"path": extract.path, "values": extract.values}
     files = {key: root / Path(text).expanduser() for key, text in named.items() if text is not None}
     for key, file in files.items():
+        if marks := re.search(r"[{}]|<\w+>", str(file)):
+            raise InputError(
+                f"datasets.{name}.{key}: Snakemake takes {marks[0]} in a path for a placeholder: rename {file}"
+            )
         if not file.is_file():
             raise InputError(f"datasets.{name}.{key}: there is no file {file.absolute()}")
     return files
