@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from mixfield.cli import campaign
+from mixfield.cli.bench import bench
 from mixfield.cli.fit import fit
 from mixfield.cli.loglik import loglik
 from mixfield.cli.messages import tell
@@ -26,6 +27,7 @@ app.command()(simulate)
 app.command()(loglik)
 app.command()(fit)
 app.command()(predict)
+app.command()(bench)
 app.add_typer(campaign.app, name="campaign")
 
 

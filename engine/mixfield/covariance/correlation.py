@@ -11,7 +11,6 @@ from mixfield.arrays import Floats, Stored
 from mixfield.covariance.distance import chords_to_arcs
 from mixfield.covariance.kernels import KERNELS
 from mixfield.covariance.table import Table
-from mixfield.devices.rounding import store
 from mixfield.devices.scratch import scratch, strips
 from mixfield.linalg.tasks import for_each
 
@@ -63,7 +62,7 @@ class Correlation:
         """Write a block of K. One that meets the diagonal must be square."""
         row_points, column_points = points[rows], points[columns]
         for lines in strips(*out.T.shape):
-            store(self.strip(column_points[lines], row_points), out.T[lines])
+            out.T[lines] = self.strip(column_points[lines], row_points)
         if rows == columns:
             np.fill_diagonal(out, 1 + self.noise)
 

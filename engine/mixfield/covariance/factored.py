@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.sparse.linalg import spsolve_triangular
 
 from mixfield.arrays import Floats
 from mixfield.covariance.automatic import Automatic
@@ -181,7 +182,9 @@ class Factored:
 
     def colour(self, white: Floats) -> Floats:
         """Turn each row of independent standard normals into a field with covariance K."""
-        assert self._whitening is None
+        ordered = multiply_lower(self._matrix, white, self.threads)
+        if self._whitening:
+            ordered = spsolve_triangular(self._whitening.matrix().tocoo().tocsr(), ordered.T).T
         fields = np.empty_like(white)
-        fields[:, self._order] = multiply_lower(self._matrix, white, self.threads)
+        fields[:, self._order] = ordered
         return fields

@@ -62,8 +62,8 @@ def _powered_exponential_in_place(squares: Floats, range_: float, smoothness: fl
     squares *= smoothness / 2
     np.exp(squares, out=squares)
     squares *= -1 / range_
-    # exp is slow where it underflows.
-    squares.clip(-80.0, 0.0, out=squares)
+    # Subnormal numbers are slow, in FP32 too, and exp(-60) is as good as zero.
+    squares.clip(-60.0, 0.0, out=squares)
     np.exp(squares, out=squares)
 
 

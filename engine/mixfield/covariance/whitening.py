@@ -16,7 +16,6 @@ from scipy.sparse import csr_array
 from mixfield.arrays import Floats, Indices, Stored
 from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.groups import Groups
-from mixfield.devices.rounding import store
 from mixfield.devices.scratch import scratch, strips
 from mixfield.linalg.tasks import for_each
 
@@ -116,7 +115,7 @@ class Whitening:
             )
             first = part.start * size - right.crop.start
             lines = slice(max(first, 0), min(first + len(gathered) * size, len(out)))
-            store(whitened.reshape(-1, half.shape[1])[lines.start - first : lines.stop - first], out[lines])
+            out[lines] = whitened.reshape(-1, half.shape[1])[lines.start - first : lines.stop - first]
 
     def _span(self, start: int, stop: int) -> _Span:
         if (start, stop) not in self._spans:

@@ -17,7 +17,7 @@ _SMALLEST_BINADE = {Precision.HALF: 2.0**-14, Precision.BFLOAT: 2.0**-56}
 _EXPONENT_BITS = np.int32(0x7F800000)
 
 
-def store(source: Stored, target: Stored) -> None:
+def _flush(source: Stored, target: Stored) -> None:
     """target <- source, in the target's own FP64 or FP32."""
     constant = _FLUSH[target.itemsize]
     if source.dtype == target.dtype:
@@ -32,7 +32,7 @@ def round_to(source: Stored, target: Stored, precision: Precision) -> None:
     """target <- source, rounded. A 16-bit integer target receives the bits of BF16."""
     for lines in strips(*source.shape):
         if precision is precision.storage:
-            store(source[lines], target[lines])
+            _flush(source[lines], target[lines])
             continue
         values = scratch("rounded", source[lines].shape, np.float32)
         constant = scratch("constant", values.shape, np.float32)

@@ -8,8 +8,9 @@ from numpy.typing import DTypeLike
 
 from mixfield.arrays import Stored
 
-CACHED_ELEMENTS = 40_000
-"""Elementwise passes work on about this many numbers at a time, so that they stay in the L2 cache."""
+CACHED_ELEMENTS = 250_000
+"""Elementwise passes take about this many numbers at a time: few enough to stay in cache, and enough
+that threads seldom queue for the GIL between passes."""
 
 _local = threading.local()
 

@@ -44,8 +44,8 @@ class Constraints:
         unlimited = "smoothness" in self.free and "smoothness" not in self.upper
         if unlimited and self.max_smoothness < kernel.max_smoothness:
             raise InputError(
-                f"the {kernel.name} kernel with free smoothness is not valid with great-circle distance: use "
-                f"chordal distance, or fix the smoothness, or bound it above, at {self.max_smoothness:g} or less"
+                f"the {kernel.name} kernel with free smoothness is not valid with great-circle distance: "
+                f"use chordal distance, or fix or bound the smoothness at {self.max_smoothness:g} or less"
             )
 
     @property
@@ -86,5 +86,5 @@ def check_interval(name: str, lower: float, upper: float, start: float | None) -
         )
     if start is not None and not lower <= start <= upper:
         raise InputError(
-            f"the start of {name}, {start:g}, lies outside its bounds, {lower:g} to {upper:g}: move one of them"
+            f"the start of {name}, {start:g}, lies outside its bounds, {lower:g} to {upper:g}: move one"
         )

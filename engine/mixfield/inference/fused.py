@@ -105,16 +105,24 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
     surfaces = _Surfaces(space, region, _Interpolant(evaluations, nodes, dimensions))
     maxima = [surfaces.maximum(r, grid[best], tolerance) for r, best in enumerate(np.argmax(on_grid, axis=0))]
     errors = surfaces.errors(objective, maxima)
-    allowed = max(tolerance, rounding_allowance(objective))
+    # A miss oscillates about once a node, so it tilts the surface by miss * nodes / (the region's half-width)
+    # a standard error, and a tilt g costs g^2 / 2 of the maximum.
+    places_maximum = math.sqrt(tolerance) * _STANDARD_ERRORS / len(nodes)
+    gives_value = min(places_maximum, max(tolerance / 2, rounding_allowance(objective)))
     outcomes: list[Outcome | str] = []
     for replicate, (top, error) in enumerate(zip(maxima, errors, strict=True)):
         if top is None:
             outcomes.append("its maximum is not well inside the shared grid")
-        elif not error <= allowed:
+        elif not error <= places_maximum:
             outcomes.append(f"its interpolant missed an exact value by {error:.2g}")
         else:
-            point, evaluation = space.point(region.at(top)), surfaces.interpolant(replicate, top)
-            outcomes.append(Outcome("converged", "", point, evaluation))
+            point = space.point(region.at(top))
+            if error <= gives_value:
+                outcomes.append(Outcome("converged", "", point, surfaces.interpolant(replicate, top)))
+            elif (exact := objective.evaluate(point)) is not None:
+                outcomes.append(Outcome("converged", "", point, exact.replicate(replicate)))
+            else:
+                outcomes.append("the factorization broke down at its interpolant's maximum")
     return outcomes
 
 

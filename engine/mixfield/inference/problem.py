@@ -37,6 +37,9 @@ class Evaluation:
     coefficients: Floats
     freedom: int
 
+    def replicate(self, index: int) -> "Evaluation":
+        return replace(self, squares=self.squares[[index]], coefficients=self.coefficients[[index]])
+
     def variances(self, given: float | None) -> Floats:
         """The given variance, or else the one that maximises each replicate's likelihood."""
         return self.squares / self.freedom if given is None else np.full(len(self.squares), given)

@@ -25,8 +25,9 @@ _VARIANCE_SPAN = 1e10
 class Space:
     """Each free parameter is a function of a positive ratio:
 
-    - variance: log of its ratio to the values' own. It is profiled out unless the caller limits it or the nugget.
-    - range: log of its ratio to the diameter, taken to the range's own power of length.
+    - variance: log of its ratio to the values' own. Unless the caller limits it or the nugget, it is
+      profiled out.
+    - range: log of its ratio to the spacing of the points, taken to the range's own power of length.
     - smoothness: log(s / (largest s + softness - s)).
     - nugget: log(1 + ratio / softness), where the ratio is to the semivariance between neighbours. The data
       fix that ratio even where they leave the variance and the range uncertain.
@@ -51,7 +52,7 @@ class Space:
     def _range_unit(self, smoothness: float) -> float:
         # The caller's bounds are on the range itself, so then its unit cannot follow the smoothness.
         power = KERNELS[self._model.kernel].range_power(smoothness)
-        return 1.0 if "range" in self._limited else float(self._diameter**power)
+        return 1.0 if "range" in self._limited else float(self._spacing**power)
 
     def _nugget_unit(self, correlation: Correlation) -> float:
         """Of the noise ratio if the variance is profiled out, and otherwise of the nugget."""

@@ -1,0 +1,137 @@
+"""`mixfield bench`."""
+
+import statistics
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mixfield.cli.messages import progress, warn
+from mixfield.cli.options import THETA_FLAG, ComputeFlags, flag, given
+from mixfield.cli.parsing import parse_theta
+from mixfield.cli.records import print_json
+from mixfield.errors import InputError
+
+if TYPE_CHECKING:
+    from mixfield.inference.benchmark import Timing
+
+_VARIANTS = "100D,10D:90S,100S,1D:99H,auto"
+_THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
+_COLUMNS = {
+    "n": "{}",
+    "precision": "{}",
+    "median_seconds": "{:.3f}",
+    "gflops": "{:.1f}",
+    "speedup_over_100D": "{:.2f}",
+    "time_over_dpotrf": "{:.2f}",
+    "peak_gb": "{:.2f}",
+    "fp64_error": "{:.1e}",
+    "realised": "{}",
+    "emulated": "{}",
+}
+_HEADINGS = (
+    "n",
+    "variant",
+    "seconds",
+    "GFlop/s",
+    "speed-up",
+    "/ dpotrf",
+    "peak GB",
+    "error",
+    "tiles",
+    "emulated",
+)
+
+
+def _items(given_: list[str]) -> list[str]:
+    return [item.strip() for each in given_ for item in each.split(",")]
+
+
+def _record(timing: "Timing", others: dict[str, "Timing"]) -> dict[str, Any]:
+    exact, arithmetic = others.get("100D"), timing.arithmetic
+    slowdown = timing.relative_to(exact)
+    comparable = exact is not None and exact.loglik is not None and timing.loglik is not None
+    return {
+        "n": timing.n,
+        "precision": timing.name,
+        "seconds": list(timing.seconds),
+        "median_seconds": statistics.median(timing.seconds) if timing.seconds else None,
+        "gflops": timing.flops / 1e9 if timing.seconds else None,
+        "speedup_over_100D": slowdown and 1 / slowdown,
+        "time_over_dpotrf": timing.relative_to(others.get("dpotrf")),
+        "peak_gb": timing.peak_bytes / 1e9 or None,
+        "loglik": timing.loglik,
+        "fp64_error": (timing.loglik or 0) - (exact.loglik or 0) if exact and comparable else None,
+        "tile_size": arithmetic and arithmetic.tile_size,
+        "realised": arithmetic and arithmetic.realised,
+        "emulated": arithmetic and arithmetic.emulated,
+        "raised": list(arithmetic.raised) if arithmetic else [],
+        "breakdown": timing.breakdown or None,
+    }
+
+
+def _print_table(records: list[dict[str, Any]]) -> None:
+    rows = [
+        ["" if record[key] is None else form.format(record[key]) for key, form in _COLUMNS.items()]
+        for record in records
+    ]
+    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
+    for row in (_HEADINGS, *rows):
+        print("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def bench(
+    *,
+    n: Annotated[list[str] | None, flag("--n", "N,...", "Matrix sizes. Default: 1600,10000.")] = None,
+    precision: Annotated[
+        list[str] | None, flag("--precision", "VARIANT,...", f"Default: {_VARIANTS}.")
+    ] = None,
+    baseline: Annotated[
+        list[str] | None, flag("--baseline", "NAME,...", "dpotrf (default), numpy, both or none.")
+    ] = None,
+    theta: Annotated[list[str] | None, THETA_FLAG] = None,
+    kernel: Annotated[str | None, flag("--kernel", "NAME", "Default: powered-exponential.")] = None,
+    repeat: Annotated[int, typer.Option(min=1, metavar="K", help="Timed rounds.")] = 3,
+    warm_up: Annotated[bool, typer.Option(help="Run an untimed round first.")] = True,
+    tolerance: Annotated[float | None, flag("--tolerance", "T", "For auto. Default: 0.01.")] = None,
+    tile_size: Annotated[int | None, flag("--tile-size", "N", "Default: a function of n alone.")] = None,
+    threads: Annotated[int | None, flag("--threads", "N", "Default: every usable core.")] = None,
+    lookahead: Annotated[int | None, flag("--lookahead", "N", "Default: 1.")] = None,
+    as_json: Annotated[bool, flag("--json", None, "Print one JSON object a line.")] = False,
+) -> None:
+    """Time whole evaluations (generate, whiten, factor, solve) side by side, with their peak memory.
+
+    \b
+    Examples:
+      mixfield bench --n 10000
+      mixfield bench --n 1600 --precision 100D --baseline numpy --repeat 20
+    """
+    from mixfield.inference.benchmark import BASELINES, Case, race
+    from mixfield.inference.settings import Compute, Model
+
+    sizes = _items(n or ["1600,10000"])
+    if not all(size.isdecimal() and int(size) > 0 for size in sizes):
+        raise InputError(f"--n is {','.join(sizes)}: give whole numbers above zero, as in 1600,10000")
+    named = {"both": BASELINES, "none": (), **{name: (name,) for name in BASELINES}}
+    if unknown := [name for name in _items(baseline or []) if name not in named]:
+        raise InputError(f"--baseline {unknown[0]!r} is not known: choose {', '.join(named)}")
+    names = [each for name in _items(baseline or ["dpotrf"]) for each in named[name]]
+    names += [Compute(precision=variant).precision for variant in _items(precision or [_VARIANTS])]
+    model = Model(**given(kernel=kernel))
+    usual = _THETA | ({"smoothness": 0.5} if kernel == "exponential" else {})
+    parameters = model.complete(parse_theta(theta, "--theta") if theta else usual)
+    compute = ComputeFlags(tolerance=tolerance, tile_size=tile_size, threads=threads, lookahead=lookahead)
+
+    records = []
+    with progress("timing") as show:
+        for size in sizes:
+            timings = race(
+                Case(int(size), parameters, model, compute.settings()), names, repeat, warm_up, show
+            )
+            records += [_record(timing, {each.name: each for each in timings}) for timing in timings]
+    for record in records:
+        if as_json:
+            print_json(record)
+        for note in filter(None, (record["breakdown"], *record["raised"])):
+            warn(f"{record['precision']} at n = {record['n']}: {note}")
+    if not as_json:
+        _print_table(records)
