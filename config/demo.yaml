@@ -49,29 +49,32 @@ datasets:
     lower: {variance: 0.1, range: 0.001, smoothness: 1}
     upper: {variance: 4, range: 0.04, smoothness: 1.99}
 
+# At these sizes, tiles of 32 are faster than the default 16, and the bands are still different maps.
 fits:
   ensemble:
     data: [rough-weak, rough-medium, rough-strong, smooth-strong]
     method: fused
     model: {trend: none}
     replicates: 20
+    tile_size: 32
   # The paper's Figure 6 counts the evaluations of its own optimiser.
   bobyqa:
     data: [rough-weak, rough-medium, rough-strong, smooth-strong]
     method: paper
     variants: [100D, 10D:90S, 10D:30S:60H, 5D:5S:90H, 1D:99H]
-    replicates: 4
+    replicates: 3
+    tile_size: 32
   real:
     data: [brightness, sea-temperature]
     method: paper
     verify: true
+    tile_size: 32
 
 scaling:
   accuracy:
     scenarios: [rough-weak, rough-medium, rough-strong, smooth-strong]
     sizes: [4096]
     replicates: 5
-    repeat: 2
   speed:
     scenarios: [rough-medium]
     sizes: [1600, 3200, 6400]

@@ -13,7 +13,7 @@ from mixfield.arrays import Floats
 from tidy import in_order, split
 
 _REACH = 4.0
-"""How many interquartile ranges a panel may extend beyond its first box, which is usually that of 100D."""
+"""How far a panel may extend beyond its boxes, in multiples of the height that they span."""
 
 
 def draw_boxplots(fits: pd.DataFrame, quantities: Mapping[str, str], looks: Mapping[str, Look]) -> Figure:
@@ -40,14 +40,17 @@ def draw_boxplots(fits: pd.DataFrame, quantities: Mapping[str, str], looks: Mapp
             axes.set_ylabel(label if column == 0 else "")
         grid[-1, column].set_xticks(range(len(variants)), variants, rotation=90)
         grid[-1, column].set_xlim(-0.6, len(variants) - 0.4)
-    figure.align_ylabels()
+    figure.align_ylabels(grid[1:, 0])
     return figure
 
 
 def panel_limits(samples: Sequence[Floats], truth: float | None) -> tuple[float, float]:
-    """Limits that hold the truth and the data, but for values far beyond the first box."""
+    """Limits that hold the truth and the data, but for values far beyond the boxes. No value is negative."""
     values = np.concatenate(samples)
-    lower, upper = np.percentile(next(sample for sample in samples if sample.size), [25, 75])
+    boxes = np.array([np.percentile(sample, [25, 75]) for sample in samples if sample.size])
+    # A variant that has gone wrong must not set the scale. The first is usually 100D.
+    near = boxes[(boxes[:, 1] <= 3 * boxes[0, 1]) & (3 * boxes[:, 1] >= boxes[0, 1])]
+    lower, upper = near.min(), near.max()
     reach = _REACH * (upper - lower) or abs(upper)
     kept = [lower, upper, *values[(values >= lower - reach) & (values <= upper + reach)]]
     kept += [] if truth is None else [truth]

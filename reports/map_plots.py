@@ -8,7 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from looks import panels
+from looks import WIDTH, panels
 from tidy import in_order, split
 
 _PRECISIONS = {
@@ -23,7 +23,8 @@ def draw_maps(points: pd.DataFrame, maps: pd.DataFrame) -> Figure:
     """A panel for each map that a variant came to. `points` are of one size."""
     mapped = points[points["map"] != ""]
     groups = [group for rows in split(mapped, "variant").values() for group in split(rows, "map").values()]
-    figure, grid = panels(len(groups), 5, 2.9)
+    figure, grid = panels(len(groups), 5, 2.75)
+    figure.set_figwidth(WIDTH * max(3, min(len(groups), 5)) / 5)
     for axes, group in zip(grid, groups, strict=True):
         first = group.iloc[0]
         rows = list(maps[maps["map"] == first["map"]]["tiles"])
@@ -33,15 +34,14 @@ def draw_maps(points: pd.DataFrame, maps: pd.DataFrame) -> Figure:
         colours = ListedColormap([colour for _, colour in _PRECISIONS.values()])
         gap = min(0.5, 12 / len(rows))
         axes.pcolormesh(image, cmap=colours, vmin=-0.5, vmax=3.5, edgecolors="white", linewidth=gap)
-        axes.set(aspect="equal", ylim=(len(rows), 0), xticks=[], yticks=[])
+        axes.set(ylim=(len(rows), 0), xticks=[], yticks=[])
+        axes.set_box_aspect(1 if len(groups) < 3 else None)
         axes.spines[:].set_visible(False)
         axes.set_title(first["variant"], fontweight="bold")
-        lines = [first["realised"]]
-        if first["emulated"]:
-            lines.append(f"{' and '.join(first['emulated'])} emulated")
+        lines = [first["realised"], *(f"{letter} emulated" for letter in first["emulated"])]
+        axes.text(0.95, 0.97, "\n".join(lines), transform=axes.transAxes, ha="right", va="top")
         if len(group) < (mapped["variant"] == first["variant"]).sum():
-            lines += textwrap.wrap(", ".join(in_order(group, "data")), 28, break_on_hyphens=False)
-        axes.set_xlabel("\n".join(lines), size="small")
+            axes.set_xlabel(textwrap.fill(", ".join(in_order(group, "data")), 28, break_on_hyphens=False))
     handles = [Patch(color=colour, label=f"{key}: {name}") for key, (name, colour) in _PRECISIONS.items()]
     figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), frameon=False)
     return figure

@@ -58,7 +58,7 @@ def _monte_carlo(arm: str, fits: pd.DataFrame, looks: Mapping[str, Look]) -> Ite
         f"{fits['replicate'].max()} replicates of each of {', '.join(scenarios)}. Every variant has the same "
         f"fields and the same split: {_sizes(fits['n'])} points fitted, {_sizes(fits['held_out'])} held out.",
         table=status_table(fits),
-        notes=arithmetic_notes(fits),
+        notes=[*_method_notes(fits), *arithmetic_notes(fits)],
     )
     estimated = {name: name for name in PARAMETERS if name != "nugget" or fits[name].notna().any()}
     scores = {"mspe": "MSPE", "uncertainty_sum": "prediction uncertainty"}
@@ -93,14 +93,14 @@ def _real_data(arm: str, fits: pd.DataFrame, campaign: Campaign, files: pd.DataF
             f"{_sizes(rows['held_out'])} held out, {rows['kernel'].iloc[0]} kernel. "
             + "The least-squares plane is removed. " * dataset.detrend
             + "Locations are scaled into the unit square, and values to variance 1. " * dataset.scale
-            + "Uncertainty is that of the kriging variances."
+            + "Uncertainty is the kriging variance at the held-out points."
         )
         reading = files[files["file"] == f"datasets/{name}.nc"]["notes"]
         messages = [
             f"{', '.join(group['variant'])}: {message}"
             for message, group in split(rows[rows["message"] != ""], "message").items()
         ]
-        notes = [*filter(None, reading), *messages, *arithmetic_notes(rows)]
+        notes = [*filter(None, reading), *messages, *_method_notes(rows), *arithmetic_notes(rows)]
         yield Exhibit(f"{arm}.dataset.{name}", name, caption, table=dataset_table(rows), notes=notes)
 
 
@@ -116,12 +116,13 @@ def _scaling(
         caption = f"As the paper's Figures 9 and 11, counting n³/3 operations. {timing}"
         yield Exhibit(f"{name}.flops", "Flop/s against n", caption, figure=draw_flops(points, looks))
     n = max(study.sizes)
+    fields = f"{study.replicates} fields" if study.replicates > 1 else "one field"
     largest = points[points["n"] == n]
     yield Exhibit(
         f"{name}.errors",
         "Error against speed",
-        f"The root mean square difference from the FP64 log-likelihood at n = {n:,}; fields a scenario: "
-        f"{study.replicates}. The dotted line is the tolerance of auto, {study.tolerance:g}. {timing}",
+        f"The root mean square difference from the FP64 log-likelihood at n = {n:,}, over {fields}. "
+        f"The dotted line is the tolerance of auto, {study.tolerance:g}. {timing}",
         figure=draw_errors(largest, study.tolerance, looks),
         table=speed_table(largest),
     )
@@ -130,10 +131,22 @@ def _scaling(
             f"{name}.maps",
             "Precision maps",
             f"The precision of each tile at n = {n:,}, in tiles of {_sizes(largest['tile_size'])}, and the "
-            "count of tiles in each precision. With +W the tiles are those of the whitened matrix.",
+            "count of tiles in each precision. With +W the tiles are those of the whitened matrix."
+            + " A variant is left out where it broke down."
+            * bool((largest["map"] == "").any()),
             figure=draw_maps(largest, maps),
             notes=arithmetic_notes(largest),
         )
+
+
+def _method_notes(fits: pd.DataFrame) -> list[str]:
+    return {
+        "paper": [
+            "With the paper method, converged means that BOBYQA stopped. On the noisy likelihood of a "
+            "low-precision variant, that can be far from the maximum."
+        ],
+        "fused": ["A replicate that was not fused had a fit of its own; the message column says why."],
+    }.get(fits["method"].iloc[0], [])
 
 
 def _sizes(column: pd.Series) -> str:

@@ -38,9 +38,10 @@ def draw_flops(points: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
             axes.set_xscale("log")
             axes.set_xticks(rows["n"].unique(), [f"{n:,}" for n in rows["n"].unique()])
             axes.minorticks_off()
-            axes.set(xlabel="locations, n", ylabel=label, ylim=(0, None))
+            axes.set(xlabel="locations, n", ylabel=label)
             axes.set_title(name, fontweight="bold", loc="left")
             axes.grid()
+        grid[2 * index].set_ylim(bottom=0)
         _list_breakdowns(grid[2 * index], rows)
     _legend(figure, points, looks)
     return figure

@@ -80,4 +80,4 @@ def test_maps_are_drawn_tile_by_tile_and_equal_ones_are_named():
     maps = pd.DataFrame({"map": ["double", "double", "half", "half"], "tiles": ["D", "DD", "D", "HD"]})
     half = draw_maps(rows, maps).axes[1]
     assert half.collections[0].get_array().tolist() == [[0, None], [2, 0]]
-    assert half.get_xlabel() == "2D 1H\nH emulated"
+    assert texts(half) == ["2D 1H\nH emulated"]

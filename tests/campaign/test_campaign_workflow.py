@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from mixfield.inference.simulation import jittered_grid, simulate_at
 from small_config import ROOT, changed
 
 from mixfield.campaign.seeds import seed_for
 from mixfield.inference.settings import Model
+from mixfield.inference.simulation import jittered_grid, simulate_at
 
 FILE = "it's <b x> & $(touch escaped) é.csv"
 TINY = f"""\

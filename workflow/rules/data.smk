@@ -21,6 +21,8 @@ rule subset_field:
         f"{RESULTS}/datasets/{{step}}.nc",
     log:
         f"{RESULTS}/logs/datasets/{{step}}.log",
+    # A file that cannot be read should stop the campaign at once.
+    priority: 2
     conda:
         "../../envs/cpu.yaml"
     params:

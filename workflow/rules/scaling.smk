@@ -3,11 +3,12 @@ rule time_variants:
         f"{RESULTS}/timings/{{step}}.nc",
     log:
         f"{RESULTS}/logs/timings/{{step}}.log",
+    # Run back to back, so that no core idles while other jobs drain.
+    priority: 1
     conda:
         "../../envs/cpu.yaml"
     # Taking every core keeps every other job off the machine.
     threads: workflow.cores
-    priority: 1
     params:
         job=lambda wildcards: PLAN.timings[wildcards.step].job.model_dump_json(),
     message:

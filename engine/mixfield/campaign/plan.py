@@ -140,7 +140,7 @@ def locate(name: str, extract: Extract) -> dict[str, Path]:
     for key, file in files.items():
         if marks := re.search(r"[{}]|<\w+>", str(file)):
             raise InputError(
-                f"datasets.{name}.{key}: Snakemake takes {marks[0]} in a path for a placeholder: rename {file}"
+                f"datasets.{name}.{key}: Snakemake takes {marks[0]} in a path as a variable: rename {file}"
             )
         if not file.is_file():
             raise InputError(f"datasets.{name}.{key}: there is no file {file.absolute()}")

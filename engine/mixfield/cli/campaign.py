@@ -1,5 +1,7 @@
 """The commands that the workflow's rules call. Each takes its job as JSON, and ends with one line of news."""
 
+import atexit
+import gc
 import json
 import time
 from collections.abc import Callable
@@ -15,6 +17,12 @@ Out = Annotated[Path, typer.Option(help="The NetCDF file to write.")]
 Threads = Annotated[int, typer.Option(min=1)]
 
 _PROGRESS_SECONDS = 15
+
+
+@app.callback()
+def _exit_quickly() -> None:
+    # Collecting the libraries' objects at exit takes a quarter of a second, in each of many short jobs.
+    atexit.register(gc.freeze)
 
 
 @app.command()
@@ -69,7 +77,8 @@ def time_(job: Job, out: Out, threads: Threads = 1) -> None:
     asked = TimingJob.model_validate_json(job)
     rows = time_variants(asked, threads)
     write_netcdf(rows, out, kind=TIMINGS, settings=asked.model_dump(mode="json"))
-    _say(f"{asked.study}, {asked.scenario}, n = {asked.n}: {tally(rows)}")
+    variants = rows.isel(row=rows["replicate"] == 1)
+    _say(f"{asked.study}, {asked.scenario}, n = {asked.n}: variants: {tally(variants)}")
 
 
 @app.command()
