@@ -62,7 +62,11 @@ class Correlation:
         """Write a block of K. One that meets the diagonal must be square."""
         row_points, column_points = points[rows], points[columns]
         for lines in strips(*out.T.shape):
-            out.T[lines] = self.strip(column_points[lines], row_points)
+            part = out.T[lines]
+            if part.dtype == np.float64 and part.flags.c_contiguous:
+                self.apply(cdist(column_points[lines], row_points, "sqeuclidean", out=part))
+            else:
+                part[:] = self.strip(column_points[lines], row_points)
         if rows == columns:
             np.fill_diagonal(out, 1 + self.noise)
 

@@ -17,7 +17,7 @@ _OCTAVES = 52
 _NODES = 22
 _PIECE_BITS = 9
 _SHIFT = 52 - _PIECE_BITS
-_NEGLIGIBLE = 1e-20
+_NEGLIGIBLE = 1e-24
 _LOOKUPS = 90_000
 
 
@@ -60,8 +60,9 @@ class Table:
         self._first = int(starts[:1].view(np.int64)[0]) >> _SHIFT
         samples = correlation(np.sqrt(np.outer(starts, 1.5 + chebyshev.chebpts1(_NODES) / 2)))
         series = samples @ _series_from_samples().T
-        # A last piece of zeros serves every greater distance.
+        # A last piece serves every greater distance. Exact zeros would fill in with slow subnormal numbers.
         self._cubics = np.zeros(((_OCTAVES << _PIECE_BITS) + 1, 4))
+        self._cubics[-1, 0] = _NEGLIGIBLE
         for power, to_pieces in enumerate(_cubics_from_series()):
             self._cubics[:-1, power] = (series / starts[:, None] ** power @ to_pieces).ravel()
 

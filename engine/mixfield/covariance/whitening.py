@@ -87,8 +87,9 @@ class Whitening:
 
     def _whiten_rows(self, left: _Span, right: _Span) -> Floats:
         """(U K)^T, for the rows of `left` and the columns that `right` touches."""
-        weights = self._weights[left.groups]
-        count, size, _ = weights.shape
+        # BLAS has a quicker path for this product when the weights are laid out transposed.
+        weights = np.ascontiguousarray(self._weights[left.groups].mT)
+        count, _, size = weights.shape
         result = scratch("half whitened", (len(right.touched), count, size))
         noise = self._correlation.noise
         if noise:
@@ -100,7 +101,7 @@ class Whitening:
                 raw[row[here], column[here] - lines.start] += noise
             gathered = scratch("gathered", (*left.places.shape, raw.shape[1]))
             raw.take(left.places, axis=0, out=gathered, mode="clip")
-            np.matmul(gathered.mT, weights.mT, out=result[lines].swapaxes(0, 1))
+            np.matmul(gathered.mT, weights, out=result[lines].swapaxes(0, 1))
         return result.reshape(len(result), -1)[:, left.crop]
 
     def _whiten_columns(self, half: Floats, right: _Span, out: Stored) -> None:

@@ -1,6 +1,8 @@
 """The CPU as a device."""
 
+from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from mixfield.devices.precision import Precision
 from mixfield.devices.rounding import round_to
 
 _TRSM_LEAF = 96
+_LINE = 64
 
 
 def in_turn(*calls: Call) -> Call:
@@ -30,12 +33,21 @@ class Cpu:
             return onednn.library() is not None
         return precision is not Precision.HALF
 
-    def empty(self, rows: int, columns: int, precision: Precision) -> Stored:
+    def allocate(self, shapes: Sequence[tuple[int, int]], precision: Precision) -> list[Stored]:
+        dtype = np.dtype(np.float64 if precision is Precision.DOUBLE else np.float32)
         if precision is Precision.BFLOAT and self.is_native(precision):
-            return np.empty((rows, columns), np.uint16, order="F")
-        return np.empty((rows, columns), np.float64 if precision is Precision.DOUBLE else np.float32, "F")
+            dtype = np.dtype(np.uint16)
+        # One large array gets huge pages, and each block in it starts on a cache line.
+        sizes = [-(-rows * columns * dtype.itemsize // _LINE) * _LINE for rows, columns in shapes]
+        memory = np.empty(sum(sizes) + _LINE, np.uint8)
+        starts = accumulate(sizes, initial=-memory.ctypes.data % _LINE)
+        return [
+            np.ndarray(shape, dtype, memory, at, order="F") for shape, at in zip(shapes, starts, strict=False)
+        ]
 
     def convert(self, source: Stored, target: Stored, precision: Precision) -> Call:
+        if precision is Precision.DOUBLE:
+            return partial(np.copyto, target, source)  # NumPy skips a copy onto itself.
         return partial(round_to, source.T, target.T, precision)
 
     def potrf(self, a: Stored, status: Stored) -> Call:

@@ -1,6 +1,6 @@
 """What the factorization asks of a device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from mixfield.arrays import Stored
@@ -19,11 +19,11 @@ class Device(Protocol):
     def is_native(self, precision: Precision) -> bool:
         """Whether GEMM runs on operands of this precision, as opposed to FP32 copies of rounded values."""
 
-    def empty(self, rows: int, columns: int, precision: Precision) -> Stored:
-        """Room for a block in the format that GEMM takes for this precision."""
+    def allocate(self, shapes: Sequence[tuple[int, int]], precision: Precision) -> list[Stored]:
+        """Room for blocks, in the format that GEMM takes for this precision."""
 
     def convert(self, source: Stored, target: Stored, precision: Precision) -> Call:
-        """target <- source, an FP64 or FP32 block, rounded to the precision."""
+        """target <- source, an FP64 or FP32 block, rounded to the precision. They may be the same block."""
 
     def potrf(self, a: Stored, status: Stored) -> Call:
         """A <- L, with A = L L^T. `status[0]` becomes the first bad pivot, counted from 1, or 0."""

@@ -10,36 +10,24 @@ from mixfield.arrays import Stored
 from mixfield.devices.precision import Precision
 from mixfield.devices.scratch import scratch, strips
 
-# Subnormal numbers slow some CPUs a hundredfold. Operands are therefore multiples of 2^-63 in FP32 and of
-# 2^-503 in FP64, whose products are normal. The matrix has a unit diagonal, so no result can tell.
-_FLUSH = {4: np.float32(1.5 * 2.0**-40), 8: np.float64(1.5 * 2.0**-451)}
+# Subnormal numbers slow some CPUs a hundredfold. Operands are therefore multiples of 2^-63, whose products
+# are normal in FP32. The matrix has a unit diagonal, so no result can tell.
+_FLUSH = np.float32(1.5 * 2.0**-40)
 _SMALLEST_BINADE = {Precision.HALF: 2.0**-14, Precision.BFLOAT: 2.0**-56}
 _EXPONENT_BITS = np.int32(0x7F800000)
 
 
-def _flush(source: Stored, target: Stored) -> None:
-    """target <- source, in the target's own FP64 or FP32."""
-    constant = _FLUSH[target.itemsize]
-    if source.dtype == target.dtype:
-        np.add(source, constant, out=target)
-    else:
-        np.copyto(target, source, casting="same_kind")
-        target += constant
-    target -= constant
-
-
 def round_to(source: Stored, target: Stored, precision: Precision) -> None:
-    """target <- source, rounded. A 16-bit integer target receives the bits of BF16."""
-    for lines in strips(*source.shape):
-        if precision is precision.storage:
-            _flush(source[lines], target[lines])
-            continue
+    """target <- source, rounded to S, H or B. A 16-bit integer target receives the bits of BF16."""
+    for lines in strips(len(source), 2 * source.shape[1]):
         values = scratch("rounded", source[lines].shape, np.float32)
-        constant = scratch("constant", values.shape, np.float32)
         np.copyto(values, source[lines], casting="same_kind")
-        np.bitwise_and(values.view(np.int32), _EXPONENT_BITS, out=constant.view(np.int32))
-        constant.clip(_SMALLEST_BINADE[precision], np.inf, out=constant)
-        constant *= 1.5 * precision.roundoff / Precision.SINGLE.roundoff
+        constant: Stored | np.float32 = _FLUSH
+        if precision is not Precision.SINGLE:
+            constant = binades = scratch("binades", values.shape, np.float32)
+            np.bitwise_and(values.view(np.int32), _EXPONENT_BITS, out=binades.view(np.int32))
+            binades.clip(_SMALLEST_BINADE[precision], np.inf, out=binades)
+            binades *= 1.5 * precision.roundoff / Precision.SINGLE.roundoff
         values += constant
         values -= constant
         if target.dtype == np.uint16:

@@ -5,7 +5,7 @@ import numpy as np
 from mixfield.devices.device import Call
 from mixfield.devices.precision import Precision
 from mixfield.linalg.bands import PrecisionMap
-from mixfield.linalg.panel import Operands, Panel
+from mixfield.linalg.panel import Panel, Workspace
 from mixfield.linalg.tasks import TaskGraph
 from mixfield.linalg.tiles import Block, TileMatrix, runs
 
@@ -13,7 +13,7 @@ from mixfield.linalg.tiles import Block, TileMatrix, runs
 class Cholesky:
     """A = L L^T in place, right-looking. The tasks are planned once and run for each new A.
 
-    There are `lookahead + 1` panels, used in turn, so panel k waits for trailing update
+    The workspace holds `lookahead + 1` panels, so panel k waits for trailing update
     k - lookahead - 1 and overlaps the later ones. The panel and the `lookahead` columns next to it are
     the critical path, and run first.
     """
@@ -24,26 +24,27 @@ class Cholesky:
         self._graph = graph = TaskGraph()
         count, device = matrix.tiling.count, matrix.device
         self._status = np.zeros(count, np.int32)
-        operands = Operands(matrix, precisions)
-        panels = [Panel(matrix, operands) for _ in range(min(lookahead + 1, count))]
+        workspace = Workspace(matrix, precisions, lookahead + 1)
+        # Updating a stripe at a time keeps its part of the panel in cache.
+        by_stripe = sorted(matrix.blocks, key=lambda block: matrix.stripe(block.tiles[0]))
 
         for k in range(count):
-            panel = panels[k % len(panels)]
+            panel = Panel(workspace, k)
 
             # L_kk = chol(A_kk)
             block = matrix.diagonal[k]
-            calls = [device.potrf(block.data, self._status[k:]), *panel.take(block)]
-            graph.add(calls, writes=[block, panel], critical=True)
+            calls = [device.potrf(block.data, self._status[k:]), *panel.convert(block)]
+            graph.add(calls, writes=[block, panel.slot], critical=True)
 
             # L_ik = A_ik L_kk^-T
             for block in matrix.below[k]:
-                calls = [device.trsm(panel.operand(k, block.precision), block.data), *panel.take(block)]
-                graph.add(calls, reads=[panel], writes=[block, *panel.keys(*block.tiles)], critical=True)
+                calls = [device.trsm(panel.operand(k, block.precision), block.data), *panel.convert(block)]
+                graph.add(calls, reads=[panel.slot], writes=[block], critical=True)
 
             # A_ij = A_ij - L_ik L_jk^T
-            for j in range(k + 1, count):
-                for block in (matrix.diagonal[j], *matrix.below[j]):
-                    reads = [panel, *panel.keys(j, *block.tiles)]
+            for block in by_stripe:
+                if (j := block.column) > k:
+                    reads = [panel.slot, *panel.sources(j, *block.tiles)]
                     calls = self._update(block, panel)
                     graph.add(calls, reads=reads, writes=[block], critical=j <= k + lookahead)
 
@@ -53,8 +54,9 @@ class Cholesky:
         if j in block.tiles:
             return [device.syrk(panel.operand(j, block.precision), block.data)]
         calls = []
-        for tiles in runs(block.tiles, lambda i: self.precisions[i][j]):
-            precision = Precision(self.precisions[tiles[0]][j])
+        of_tile = {i: Precision(self.precisions[i][j]) for i in block.tiles}
+        for tiles in runs(block.tiles, lambda i: (of_tile[i], panel.home(i, of_tile[i]))):
+            precision = of_tile[tiles[0]]
             left, right = panel.operand(tiles, precision), panel.operand(j, precision)
             calls.append(device.gemm(left, right, block.part(tiles)))
         return calls

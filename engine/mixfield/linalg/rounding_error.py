@@ -62,7 +62,7 @@ class Probes:
         self._matrix = matrix
         self._threads = threads
         self._vectors = np.random.default_rng(_PROBE_SEED).choice([-1.0, 1.0], (matrix.tiling.n, _PROBES))
-        self._products = multiply_symmetric(matrix, self._vectors, threads)
+        self._products = multiply_symmetric(matrix, self._vectors, threads, rough=True)
 
     def error(self, residuals: Floats) -> float:
         """A likely bound on the log-likelihood's error, for the worst column of standardised residuals.
@@ -70,8 +70,8 @@ class Probes:
         v - (L L^T)^-1 A v = (L L^T)^-1 E v. That matrix is similar to F, so it has the same trace and at
         least the same norm. Its rows are weighted by the data, which need not follow the model.
         """
-        halfway = solve_lower(self._matrix, self._products, self._threads)
-        solved = solve_upper(self._matrix, np.hstack([halfway, residuals]), self._threads)
+        halfway = solve_lower(self._matrix, self._products, self._threads, rough=True)
+        solved = solve_upper(self._matrix, np.hstack([halfway, residuals]), self._threads, rough=True)
         misses, weights = self._vectors - solved[:, :_PROBES], solved[:, _PROBES:]
         by_row = np.mean(misses**2, axis=1)
         norm = math.sqrt(by_row.sum())

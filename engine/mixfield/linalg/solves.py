@@ -1,9 +1,11 @@
 """Products and triangular solves with a tile matrix, on blocks of columns.
 
 The arithmetic is FP64 whatever the tiles' storage, so a result's error is that of the factor alone.
+With `rough`, products with the blocks below the diagonal are taken in the blocks' own precision. That
+halves the time, and is accurate enough for columns of moderate size and a matrix close to the identity.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -13,7 +15,9 @@ from mixfield.devices.scratch import scratch
 from mixfield.linalg.tasks import TaskGraph
 from mixfield.linalg.tiles import Block, TileMatrix
 
-_WIDENED_ELEMENTS = 100_000
+# Up to this many multiplications, OpenBLAS reads its operands in place and does not first copy them.
+_SMALL_PRODUCT = 1_000_000
+_FEW_COLUMNS = 16
 
 
 def _widen(data: Stored) -> Stored:
@@ -25,30 +29,30 @@ def _widen(data: Stored) -> Stored:
     return wide
 
 
-def _strips(block: Block, vectors: int) -> list[tuple[slice, slice]]:
-    """Column ranges, in the block and in the matrix, that stay in cache once they are widened."""
+def _transposed_strips(block: Block, columns: int, rough: bool) -> Iterator[tuple[slice, Stored]]:
+    """Ranges of the block's columns, each with its entries transposed and ready to multiply."""
     height, width = block.data.shape
-    narrow = block.data.dtype != np.float64 and vectors < 32
-    step = max(1, _WIDENED_ELEMENTS // height) if narrow else width
-    first = block.tiling.span(block.column).start
-    cuts = [(start, min(start + step, width)) for start in range(0, width, step)]
-    return [(slice(start, stop), slice(first + start, first + stop)) for start, stop in cuts]
+    cuts = [slice(0, width)]
+    if columns <= _FEW_COLUMNS:
+        step = max(1, _SMALL_PRODUCT // (height * max(columns, 4)))
+        cuts = [slice(start, start + step) for start in range(0, width, step)]
+    for cut in cuts:
+        yield cut, block.data[:, cut].T if rough else _widen(block.data[:, cut]).T
 
 
-def _subtract_product(block: Block, x: Floats, y: Floats) -> None:
-    """y_rows <- y_rows - A x_columns"""
-    rows = block.tiling.span(block.tiles)
-    product = np.zeros((x.shape[1], len(block.data)))
-    for local, columns in _strips(block, x.shape[1]):
-        product += x[columns].T @ _widen(block.data[:, local]).T
-    y[rows] -= product.T
-
-
-def _subtract_transposed_product(block: Block, x: Floats, y: Floats) -> None:
-    """y_columns <- y_columns - A^T x_rows"""
-    rows = block.tiling.span(block.tiles)
-    for local, columns in _strips(block, x.shape[1]):
-        y[columns] -= _widen(block.data[:, local]).T @ x[rows]
+def _products(block: Block, x: Floats, rough: bool, plain: bool, transposed: bool) -> tuple[Floats, Floats]:
+    """A x_columns and A^T x_rows, as far as they are wanted, in one pass over the block A."""
+    dtype = block.data.dtype if rough else np.float64
+    at_columns = x[block.tiling.span(block.column)].T.astype(dtype, order="C") if plain else x[:0].T
+    at_rows = x[block.tiling.span(block.tiles)].T.astype(dtype, order="C") if transposed else x[:0].T
+    to_rows = np.zeros((x.shape[1], len(block.data) * plain), dtype)
+    to_columns = np.empty((block.data.shape[1] * transposed, x.shape[1]))
+    for cut, strip in _transposed_strips(block, x.shape[1], rough):
+        if plain:
+            to_rows += at_columns[:, cut] @ strip
+        if transposed:
+            to_columns[cut] = strip @ at_rows.T
+    return to_rows.T, to_columns
 
 
 def _solve_diagonal(matrix: TileMatrix, k: int, x: Floats, transpose: bool) -> None:
@@ -56,36 +60,36 @@ def _solve_diagonal(matrix: TileMatrix, k: int, x: Floats, transpose: bool) -> N
     matrix.device.trsm(_widen(matrix.diagonal[k].data), x[matrix.tiling.span(k)].T, not transpose)()
 
 
-def solve_lower(factor: TileMatrix, columns: Floats, threads: int) -> Floats:
+def solve_lower(factor: TileMatrix, columns: Floats, threads: int, rough: bool = False) -> Floats:
     """L^-1 columns"""
     x = np.array(columns, np.float64, order="C")
+
+    def eliminate(block: Block) -> None:
+        x[factor.tiling.span(block.tiles)] -= _products(block, x, rough, True, False)[0]
+
     graph = TaskGraph()
     for k, below in enumerate(factor.below):
         graph.add([partial(_solve_diagonal, factor, k, x, False)], writes=[k], critical=True)
         for block in below:
-            graph.add([partial(_subtract_product, block, x, x)], reads=[k], writes=block.tiles)
+            graph.add([partial(eliminate, block)], reads=[k], writes=block.tiles)
     graph.run(threads)
     return x
 
 
-def solve_upper(factor: TileMatrix, columns: Floats, threads: int) -> Floats:
+def solve_upper(factor: TileMatrix, columns: Floats, threads: int, rough: bool = False) -> Floats:
     """L^-T columns"""
     x = np.array(columns, np.float64, order="C")
+
+    def eliminate(block: Block) -> None:
+        x[factor.tiling.span(block.column)] -= _products(block, x, rough, False, True)[1]
+
     graph = TaskGraph()
     for k in reversed(range(factor.tiling.count)):
         for block in reversed(factor.below[k]):
-            graph.add([partial(_subtract_transposed_product, block, x, x)], reads=block.tiles, writes=[k])
+            graph.add([partial(eliminate, block)], reads=block.tiles, writes=[k])
         graph.add([partial(_solve_diagonal, factor, k, x, True)], writes=[k], critical=True)
     graph.run(threads)
     return x
-
-
-def _over_blocks(matrix: TileMatrix, function: Callable[[Block], None], threads: int) -> None:
-    """Call a function that writes to the rows of its block."""
-    graph = TaskGraph()
-    for block in matrix.blocks:
-        graph.add([partial(function, block)], writes=block.tiles)
-    graph.run(threads)
 
 
 def multiply_lower(factor: TileMatrix, vectors: Floats, threads: int) -> Floats:
@@ -95,30 +99,36 @@ def multiply_lower(factor: TileMatrix, vectors: Floats, threads: int) -> Floats:
 
     def add_product(block: Block) -> None:
         for i in block.tiles:
-            tile = np.tril(block.data) if i == block.column else np.asfortranarray(block.part(i))
+            tile = np.tril(block.data) if i == block.column else block.part(i)
+            tile = np.asfortranarray(tile, np.float64)
             result[:, span(i)] += (tile @ vectors[:, span(block.column), None])[..., 0]
 
-    _over_blocks(factor, add_product, threads)
+    graph = TaskGraph()
+    for block in factor.blocks:
+        graph.add([partial(add_product, block)], writes=block.tiles)
+    graph.run(threads)
     return result
 
 
-def multiply_symmetric(matrix: TileMatrix, columns: Floats, threads: int) -> Floats:
+def multiply_symmetric(matrix: TileMatrix, columns: Floats, threads: int, rough: bool = False) -> Floats:
     """A columns, before A is factored, while its diagonal tiles still hold both triangles."""
-    lower = np.zeros_like(columns)
-    upper = {block: np.zeros((block.data.shape[1], columns.shape[1])) for block in matrix.blocks}
+    result = np.zeros_like(columns)
     span = matrix.tiling.span
+    products: dict[Block, tuple[Floats, Floats]] = {}
 
-    def add_products(block: Block) -> None:
-        rows = span(block.tiles)
-        product = np.zeros((columns.shape[1], len(block.data)))
-        for local, strip in _strips(block, columns.shape[1]):
-            wide = _widen(block.data[:, local]).T
-            product += columns[strip].T @ wide
-            if block.column not in block.tiles:
-                upper[block][local] = wide @ columns[rows]
-        lower[rows] += product.T
+    def multiply(block: Block) -> None:
+        below = block.column not in block.tiles
+        products[block] = _products(block, columns, rough and below, True, below)
 
-    _over_blocks(matrix, add_products, threads)
-    for block, product in upper.items():
-        lower[span(block.column)] += product
-    return lower
+    def add(block: Block) -> None:
+        to_rows, to_columns = products.pop(block)
+        result[span(block.tiles)] += to_rows
+        if len(to_columns):
+            result[span(block.column)] += to_columns
+
+    graph = TaskGraph()
+    for block in matrix.blocks:
+        graph.add([partial(multiply, block)], writes=[block])
+        graph.add([partial(add, block)], reads=[block], writes=["result"], critical=True)
+    graph.run(threads)
+    return result

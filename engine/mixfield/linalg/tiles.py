@@ -1,6 +1,6 @@
 """The lower triangle of a symmetric matrix, with each tile stored in its own precision."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -15,7 +15,7 @@ from mixfield.linalg.tasks import for_each
 Fill = Callable[[slice, slice, Stored], None]
 """Writes the given rows and columns of a matrix into a column-major block."""
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 4096
 _BLOCKS_IN_COLUMN = 16
 
 
@@ -74,26 +74,32 @@ class TileMatrix:
     def __init__(self, tiling: Tiling, precisions: PrecisionMap, device: Device) -> None:
         self.tiling = tiling
         self.device = device
-        self.diagonal = [self._block(range(j, j + 1), j, precisions) for j in range(tiling.count)]
-        self.below = [self._blocks_below(j, precisions) for j in range(tiling.count)]
+        count = tiling.count
+        self._tallest = max(-(-_BLOCK_ROWS // tiling.size), -(-count // _BLOCKS_IN_COLUMN))
+        cuts = [(tiles, j) for j in range(count) for tiles in self._cut(j, precisions)]
+        self.blocks: list[Block] = []
+        for precision in (Precision.DOUBLE, Precision.SINGLE):
+            own = [(tiles, j) for tiles, j in cuts if Precision(precisions[tiles[0]][j]).storage is precision]
+            arrays = device.allocate(
+                [(tiling.height(tiles), tiling.height(j)) for tiles, j in own], precision
+            )
+            self.blocks += [
+                Block(*cut, precision, data, tiling) for cut, data in zip(own, arrays, strict=True)
+            ]
+        self.blocks.sort(key=lambda block: (block.column, block.tiles[0]))
+        columns = [list(blocks) for _, blocks in groupby(self.blocks, lambda block: block.column)]
+        self.diagonal = [column[0] for column in columns]
+        self.below = [column[1:] for column in columns]
 
-    def _block(self, tiles: range, column: int, precisions: PrecisionMap) -> Block:
-        precision = Precision(precisions[tiles[0]][column]).storage
-        data = self.device.empty(self.tiling.height(tiles), self.tiling.height(column), precision)
-        return Block(tiles, column, precision, data, self.tiling)
+    def stripe(self, tile: int) -> int:
+        """Blocks never cross from one stripe of tile rows to the next."""
+        return (tile - self.tiling.count) // self._tallest
 
-    def _blocks_below(self, column: int, precisions: PrecisionMap) -> list[Block]:
-        count = self.tiling.count
-        most = max(-(-_BLOCK_ROWS // self.tiling.size), -(-count // _BLOCKS_IN_COLUMN))
-        cuts = runs(
-            range(column + 1, count),
-            lambda i: (Precision(precisions[i][column]).storage, (count - 1 - i) // most),
+    def _cut(self, column: int, precisions: PrecisionMap) -> Iterator[range]:
+        return runs(
+            range(column, self.tiling.count),
+            lambda i: (i == column, Precision(precisions[i][column]).storage, self.stripe(i)),
         )
-        return [self._block(tiles, column, precisions) for tiles in cuts]
-
-    @property
-    def blocks(self) -> Sequence[Block]:
-        return [*(block for column in self.below for block in column), *self.diagonal]
 
     def fill(self, source: Fill, threads: int) -> None:
         span = self.tiling.span
