@@ -63,7 +63,8 @@ def _powered_exponential_in_place(squares: Floats, range_: float, smoothness: fl
     np.exp(squares, out=squares)
     squares *= -1 / range_
     # Subnormal numbers are slow, in FP32 too, and exp(-60) is as good as zero.
-    squares.clip(-60.0, 0.0, out=squares)
+    if squares.min(initial=0.0) < -60:
+        squares.clip(-60.0, 0.0, out=squares)
     np.exp(squares, out=squares)
 
 

@@ -8,6 +8,7 @@ nearest earlier points. W then has a unit diagonal and small entries elsewhere. 
 so the quality of U affects the rounding errors alone. U and each block of W are formed in FP64.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ from mixfield.devices.scratch import scratch, strips
 from mixfield.linalg.tasks import for_each
 
 _SPAN = 768
+_GATHERED = 200_000
 _GROUPS_IN_TASK = 32
 
 
@@ -32,6 +34,15 @@ class _Span:
     touched: Indices
     points: Floats
     places: Indices
+
+
+def _gather(block: Floats, places: Indices) -> Iterator[tuple[slice, Floats]]:
+    """The rows of the block that each group uses, a few groups at a time."""
+    step = max(1, _GATHERED // (places.shape[1] * block.shape[1]))
+    for start in range(0, len(places), step):
+        rows = places[start : start + step]
+        gathered = scratch("gathered", (*rows.shape, block.shape[1]))
+        yield slice(start, start + step), block.take(rows, axis=0, out=gathered, mode="clip")
 
 
 class Whitening:
@@ -99,21 +110,16 @@ class Whitening:
             if noise:
                 here = (lines.start <= column) & (column < lines.stop)
                 raw[row[here], column[here] - lines.start] += noise
-            gathered = scratch("gathered", (*left.places.shape, raw.shape[1]))
-            raw.take(left.places, axis=0, out=gathered, mode="clip")
-            np.matmul(gathered.mT, weights, out=result[lines].swapaxes(0, 1))
+            for part, gathered in _gather(raw, left.places):
+                np.matmul(gathered.mT, weights[part], out=result[lines, part].swapaxes(0, 1))
         return result.reshape(len(result), -1)[:, left.crop]
 
     def _whiten_columns(self, half: Floats, right: _Span, out: Stored) -> None:
         """out <- U half, for the rows of `right`."""
-        weights, half = self._weights[right.groups], np.ascontiguousarray(half)
-        count, size, _ = weights.shape
-        for part in strips(count, size * half.shape[1]):
-            gathered = scratch("gathered", (*right.places[part].shape, half.shape[1]))
-            half.take(right.places[part], axis=0, out=gathered, mode="clip")
-            whitened = np.matmul(
-                weights[part], gathered, out=scratch("whitened", (len(gathered), size, half.shape[1]))
-            )
+        weights, size = self._weights[right.groups], self._groups.size
+        for part, gathered in _gather(np.ascontiguousarray(half), right.places):
+            whitened = scratch("whitened", (len(gathered), size, half.shape[1]))
+            np.matmul(weights[part], gathered, out=whitened)
             first = part.start * size - right.crop.start
             lines = slice(max(first, 0), min(first + len(gathered) * size, len(out)))
             out[lines] = whitened.reshape(-1, half.shape[1])[lines.start - first : lines.stop - first]

@@ -19,8 +19,11 @@ _EXPONENT_BITS = np.int32(0x7F800000)
 
 def round_to(source: Stored, target: Stored, precision: Precision) -> None:
     """target <- source, rounded to S, H or B. A 16-bit integer target receives the bits of BF16."""
+    # NumPy skips a copy of an array onto itself.
     for lines in strips(len(source), 2 * source.shape[1]):
-        values = scratch("rounded", source[lines].shape, np.float32)
+        values = target[lines]
+        if values.dtype != np.float32 or not values.flags.c_contiguous:
+            values = scratch("rounded", values.shape, np.float32)
         np.copyto(values, source[lines], casting="same_kind")
         constant: Stored | np.float32 = _FLUSH
         if precision is not Precision.SINGLE:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from mixfield.arrays import Floats
-from mixfield.inference.fast import rounding_allowance
 from mixfield.inference.guide import Guide
 from mixfield.inference.newton import Box, Quadratic, climb
 from mixfield.inference.objective import Objective, Outcome
@@ -106,9 +105,8 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
     maxima = [surfaces.maximum(r, grid[best], tolerance) for r, best in enumerate(np.argmax(on_grid, axis=0))]
     errors = surfaces.errors(objective, maxima)
     # A miss oscillates about once a node, so it tilts the surface by miss * nodes / (the region's half-width)
-    # a standard error, and a tilt g costs g^2 / 2 of the maximum.
-    places_maximum = math.sqrt(tolerance) * _STANDARD_ERRORS / len(nodes)
-    gives_value = min(places_maximum, max(tolerance / 2, rounding_allowance(objective)))
+    # a standard error, and a tilt g costs g^2 / 2 of the maximum. The checks are a sample, hence the 2.
+    places_maximum = math.sqrt(tolerance) * _STANDARD_ERRORS / len(nodes) / 2
     outcomes: list[Outcome | str] = []
     for replicate, (top, error) in enumerate(zip(maxima, errors, strict=True)):
         if top is None:
@@ -117,7 +115,7 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
             outcomes.append(f"its interpolant missed an exact value by {error:.2g}")
         else:
             point = space.point(region.at(top))
-            if error <= gives_value:
+            if error <= tolerance / 2:
                 outcomes.append(Outcome("converged", "", point, surfaces.interpolant(replicate, top)))
             elif (exact := objective.evaluate(point)) is not None:
                 outcomes.append(Outcome("converged", "", point, exact.replicate(replicate)))
