@@ -140,11 +140,12 @@ class Factored:
         return True
 
     def _run_cholesky(self) -> int | None:
+        checked = self._automatic is not None and self.whitened
         if self._cholesky is None:
             if self._automatic:
                 self._precisions = self._automatic.choose(self._matrix, self.threads)
-            self._cholesky = Cholesky(self._matrix, self._precisions, self._compute.lookahead)
-        if self._automatic and self.whitened:
+            self._cholesky = Cholesky(self._matrix, self._precisions, self._compute.lookahead, checked)
+        if checked:
             self._probes = Probes(self._matrix, self.threads)
         return self._cholesky.run(self.threads)
 

@@ -26,7 +26,7 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 
 @cache
 def _routine(name: str) -> Any:
-    capsule = vars(cython_lapack if name.endswith("potrf") else cython_blas)["__pyx_capi__"][name]
+    capsule = vars(cython_lapack if name[1:] in ("potrf", "trtri") else cython_blas)["__pyx_capi__"][name]
     return ctypes.CFUNCTYPE(None)(_capsule_pointer(capsule, _capsule_name(capsule)))
 
 

@@ -12,9 +12,11 @@ from mixfield.devices.blas import bind
 from mixfield.devices.device import Call
 from mixfield.devices.precision import Precision
 from mixfield.devices.rounding import round_to
+from mixfield.devices.scratch import scratch
 
 _TRSM_LEAF = 96
 _LINE = 64
+_LARGE_PRODUCT = 10_000_000
 
 
 def in_turn(*calls: Call) -> Call:
@@ -30,7 +32,7 @@ class Cpu:
 
     def is_native(self, precision: Precision) -> bool:
         if precision is Precision.BFLOAT:
-            return onednn.library() is not None
+            return onednn.has(onednn.AVX512_BF16)
         return precision is not Precision.HALF
 
     def allocate(self, shapes: Sequence[tuple[int, int]], precision: Precision) -> list[Stored]:
@@ -65,10 +67,23 @@ class Cpu:
             self.trsm(factor[half:, half:], b[:, half:]),
         )
 
+    def trsm_by_inverse(self, factor: Stored, b: Stored) -> Call:
+        if len(b) < 2 * len(factor):
+            return self.trsm(factor, b)
+
+        def invert_and_multiply() -> None:
+            inverse = scratch("inverse", factor.shape, factor.dtype).T
+            np.copyto(inverse, factor)
+            bind("trtri", "L", "N", len(factor), inverse, np.zeros(1, np.int32))()
+            bind("trmm", "R", "L", "T", "N", *b.shape, 1.0, inverse, b)()
+
+        return invert_and_multiply
+
     def syrk(self, a: Stored, c: Stored) -> Call:
         return bind("syrk", "L", "N", *a.shape, -1.0, a, 1.0, c)
 
     def gemm(self, a: Stored, b: Stored, c: Stored, transpose: bool = True) -> Call:
-        if a.dtype == np.uint16:
+        large = c.size * a.shape[1] >= _LARGE_PRODUCT
+        if a.dtype == np.uint16 or (a.dtype == np.float32 and large and onednn.has(onednn.AVX512)):
             return onednn.gemm(a, b, c, transpose)
         return bind("gemm", "N", "T" if transpose else "N", *c.shape, a.shape[1], -1.0, a, b, 1.0, c)

@@ -31,6 +31,9 @@ class Device(Protocol):
     def trsm(self, factor: Stored, b: Stored, transpose: bool = True) -> Call:
         """B <- B L^-T, or B L^-1 without `transpose`."""
 
+    def trsm_by_inverse(self, factor: Stored, b: Stored) -> Call:
+        """B <- B L^-T, by any route that is accurate when L is well conditioned."""
+
     def syrk(self, a: Stored, c: Stored) -> Call:
         """C <- C - A A^T, on the lower triangle."""
 

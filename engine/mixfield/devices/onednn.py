@@ -1,31 +1,39 @@
-"""Native BF16 GEMM from oneDNN, on CPUs that have AVX-512 BF16 or AMX."""
+"""GEMM from oneDNN: native in BF16 where the CPU has it, and a little quicker than OpenBLAS's in FP32."""
 
 import ctypes
 from functools import cache
 from importlib import metadata
 
+import numpy as np
+
 from mixfield.arrays import Stored
 from mixfield.devices.blas import leading_dimension, pointer
 from mixfield.devices.device import Call
 
-_AVX512_CORE_BF16 = 0xE7  # The AMX levels include these bits.
+# Each of oneDNN's instruction sets includes the bits of those below it, so AMX counts as both.
+AVX512, AVX512_BF16 = 0x27, 0xE7
 
 
 @cache
-def library() -> ctypes.CDLL | None:
-    """oneDNN, if the `bf16` extra is installed and this CPU multiplies BF16 itself."""
+def _library() -> ctypes.CDLL | None:
     try:
         files = metadata.files("onednn-cpu-gomp") or []
     except metadata.PackageNotFoundError:
         return None
-    loaded = ctypes.CDLL(str(next(file for file in files if file.name == "libdnnl.so.3").locate()))
-    return loaded if loaded.dnnl_get_effective_cpu_isa() & _AVX512_CORE_BF16 == _AVX512_CORE_BF16 else None
+    return ctypes.CDLL(str(next(file for file in files if file.name == "libdnnl.so.3").locate()))
+
+
+def has(instructions: int) -> bool:
+    """Whether the `bf16` extra is installed, and may use these instructions on this CPU."""
+    library = _library()
+    return library is not None and library.dnnl_get_effective_cpu_isa() & instructions == instructions
 
 
 def gemm(a: Stored, b: Stored, c: Stored, transpose: bool) -> Call:
     """C <- C - A op(B). oneDNN is row-major, so it is given C^T <- C^T - op(B)^T A^T."""
-    loaded = library()
-    assert loaded is not None
+    library = _library()
+    assert library is not None
+    routine = library.dnnl_sgemm if a.dtype == np.float32 else library.dnnl_gemm_bf16bf16f32
     size = ctypes.c_int64
     arguments = (
         *(ctypes.c_char(b"T" if transpose else b"N"), ctypes.c_char(b"N")),
@@ -35,8 +43,8 @@ def gemm(a: Stored, b: Stored, c: Stored, transpose: bool) -> Call:
     )
 
     def call() -> None:
-        loaded.omp_set_num_threads(1)  # OpenMP keeps this setting for each calling thread.
-        if status := loaded.dnnl_gemm_bf16bf16f32(*arguments):
-            raise RuntimeError(f"oneDNN's BF16 GEMM failed with status {status}")
+        library.omp_set_num_threads(1)  # OpenMP keeps this setting for each calling thread.
+        if status := routine(*arguments):
+            raise RuntimeError(f"oneDNN's GEMM failed with status {status}")
 
     return call

@@ -15,15 +15,18 @@ class Cholesky:
 
     The workspace holds `lookahead + 1` panels, so panel k waits for trailing update
     k - lookahead - 1 and overlaps the later ones. The panel and the `lookahead` columns next to it are
-    the critical path, and run first.
+    the critical path, and run first. `near_identity` lets the device invert diagonal tiles.
     """
 
-    def __init__(self, matrix: TileMatrix, precisions: PrecisionMap, lookahead: int) -> None:
+    def __init__(
+        self, matrix: TileMatrix, precisions: PrecisionMap, lookahead: int, near_identity: bool = False
+    ) -> None:
         self.precisions = precisions
         self._matrix = matrix
         self._graph = graph = TaskGraph()
         count, device = matrix.tiling.count, matrix.device
         self._status = np.zeros(count, np.int32)
+        trsm = device.trsm_by_inverse if near_identity else device.trsm
         workspace = Workspace(matrix, precisions, lookahead + 1)
         # Updating a stripe at a time keeps its part of the panel in cache.
         by_stripe = sorted(matrix.blocks, key=lambda block: matrix.stripe(block.tiles[0]))
@@ -38,7 +41,7 @@ class Cholesky:
 
             # L_ik = A_ik L_kk^-T
             for block in matrix.below[k]:
-                calls = [device.trsm(panel.operand(k, block.precision), block.data), *panel.convert(block)]
+                calls = [trsm(panel.operand(k, block.precision), block.data), *panel.convert(block)]
                 graph.add(calls, reads=[panel.slot], writes=[block], critical=True)
 
             # A_ij = A_ij - L_ik L_jk^T
