@@ -18,6 +18,10 @@ _MARGIN = 2.0
 _ATTEMPTS_IN_16_BITS = 2
 
 
+def _fastest_16_bits(device: Device) -> Precision | None:
+    return next((p for p in (Precision.HALF, Precision.BFLOAT) if device.is_native(p)), None)
+
+
 class Automatic:
     """Starts whitened, in FP32 and 16 bits, and only ever moves towards plain FP64.
 
@@ -29,7 +33,7 @@ class Automatic:
     def __init__(self, n: int, tolerance: float, device: Device) -> None:
         self.raised: list[str] = []
         self._tolerance = tolerance
-        self._low = next((p for p in (Precision.HALF, Precision.BFLOAT) if device.is_native(p)), None)
+        self._low = _fastest_16_bits(device)
         self._allowed = tolerance / (STANDARD_DEVIATIONS * _MARGIN)
         self._expected = 0.0
         within_reach = self._allowed > Precision.SINGLE.roundoff * math.sqrt(n)

@@ -85,7 +85,7 @@ class Conditioner:
         if factored.whitened:
             among = correlation_matrices(correlation, squared_distances_within(factored.points[neighbours]))
             towards = correlation.apply(np.square(distances))
-            weights = np.linalg.solve(among, towards[..., None])[..., 0]
+            weights[:] = np.linalg.solve(among, towards[..., None])[..., 0]
             variance -= np.vecdot(weights, towards)
         # Without a nugget, the answer at an observed site is the observation.
         observed = np.flatnonzero((np.asarray(distances)[:, 0] == 0) & (correlation.noise == 0))

@@ -26,7 +26,7 @@ def embed(locations: Floats, distance: str) -> Floats:
     latitude = np.radians(locations[:, 1])
     ring = np.where(np.abs(locations[:, 1]) == 90, 0.0, np.cos(latitude))
     unit = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
-    return EARTH_RADIUS * unit + 0.0
+    return np.asarray(EARTH_RADIUS * unit + 0.0)  # Adding zero turns -0 into 0.
 
 
 def chords_to_arcs(squares: Floats) -> None:

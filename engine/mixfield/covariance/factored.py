@@ -23,7 +23,7 @@ from mixfield.linalg.tiles import TileMatrix, Tiling
 _ROWS_FOR_A_THREAD = 500
 # Group size and neighbours. 16-bit operands need W close to the identity; FP32 does with a cheaper U.
 _STRONG_WHITENING = (16, 32)
-_LIGHT_WHITENING = (8, 8)
+_LIGHT_WHITENING = (8, 16)
 
 
 def useful_threads(n: int, compute: Compute) -> int:

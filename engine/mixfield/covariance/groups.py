@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from mixfield.arrays import Floats, Indices
+from mixfield.arrays import Floats, Indices, Stored
 from mixfield.covariance.correlation import Correlation
 from mixfield.devices.scratch import strips
 
@@ -81,7 +81,7 @@ def correlation_matrices(correlation: Correlation, squares: Floats) -> Floats:
     return result
 
 
-def solve_lower_stack(factors: Floats, columns: Floats) -> Floats:
+def solve_lower_stack(factors: Stored, columns: Floats) -> Floats:
     """L^-1 columns for a stack of small lower triangles, by substitution across the whole stack."""
     result = np.empty((len(factors), *columns.shape[-2:]))
     for i in range(factors.shape[1]):

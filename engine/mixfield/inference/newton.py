@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import lsq_linear
 
 from mixfield.arrays import Floats
@@ -34,7 +35,7 @@ class Box:
     def near(self, u: Floats, reach: Floats | float) -> "Box":
         return Box(np.maximum(self.lower, u - reach), np.minimum(self.upper, u + reach))
 
-    def on_face(self, u: Floats) -> Floats:
+    def on_face(self, u: Floats) -> NDArray[np.bool]:
         return np.asarray((u <= self.lower) | (u >= self.upper))
 
 
@@ -75,38 +76,53 @@ class Quadratic:
 
 
 def interpolate(function: Function, u: Floats, value: float, steps: Floats, box: Box) -> Quadratic | None:
-    """The quadratic through `u` whose derivatives are differences along the columns of `steps`.
+    """The quadratic through `u` and a stencil of d (d + 3) / 2 points, sized by the columns of `steps`.
 
-    It takes d (d + 3) / 2 calls, and one more if the stencil has to move inwards to stay within the box.
     If the function is not defined on the stencil, it tries smaller ones, and then gives None.
     """
     for shrink in (1.0, 0.25, 0.06):
-        reach = np.abs(steps).sum(axis=1)
-        scale = shrink * min(1.0, float(np.min((box.upper - box.lower) / (2 * reach))))
-        centre = np.clip(u, box.lower + scale * reach, box.upper - scale * reach)
-        if (found := _differences(function, u, value, centre, scale * steps, box)) is not None:
+        if (found := _differences(function, u, value, _within(u, shrink * steps, box), box)) is not None:
             return found
     return None
 
 
-def _differences(
-    function: Function, u: Floats, value: float, centre: Floats, steps: Floats, box: Box
-) -> Quadratic | None:
+def _within(u: Floats, steps: Floats, box: Box) -> Floats:
+    """Steps of the same metric, in which each variable that is near a bound moves alone, and inwards."""
+    below, above = u - box.lower, box.upper - u
+    near = np.minimum(below, above) < 2 * np.linalg.norm(steps, axis=1)
+    if not near.any():
+        return steps
+    root = np.linalg.inv(steps)
+    # Orthonormal in the metric for the free variables; the others' steps take the free ones along.
+    basis, triangle = np.linalg.qr(root[:, ~near])
+    inverse = np.linalg.inv(triangle)
+    result = np.zeros_like(steps)
+    result[np.ix_(~near, ~near)] = inverse
+    for j in np.flatnonzero(near):
+        result[j, j], result[~near, j] = 1.0, -inverse @ basis.T @ root[:, j]
+        length = min(1 / np.linalg.norm(root @ result[:, j]), max(below[j], above[j]) / 2)
+        result[:, j] *= length if above[j] >= below[j] else -length
+    return result
+
+
+def _differences(function: Function, u: Floats, value: float, steps: Floats, box: Box) -> Quadratic | None:
     count = len(u)
     pairs = list(itertools.combinations(range(count), 2))
-    values = [value if np.array_equal(centre, u) else function(centre)]
-    for offset in (*steps.T, *-steps.T, *(steps[:, i] + steps[:, j] for i, j in pairs)):
-        if math.isfinite(values[-1]):
-            values.append(function(box.clip(centre + offset)))
-    if not math.isfinite(values[-1]):
-        return None
-    up, down, across = np.split(np.array(values[1:]) - values[0], [count, 2 * count])
-    curvature = np.diag(-(up + down))
+    # The second point on an axis is a step back, or two forwards where a bound is in the way.
+    back = u - steps.T
+    second = np.where(((box.lower <= back) & (back <= box.upper)).all(axis=1), -1.0, 2.0)
+    rises = []
+    for offset in (*steps.T, *(second * steps).T, *(steps[:, i] + steps[:, j] for i, j in pairs)):
+        rises.append(function(box.clip(u + offset)) - value)
+        if not math.isfinite(rises[-1]):
+            return None
+    first, other, across = np.split(np.array(rises), [count, 2 * count])
+    curvature = np.diag(second * first - other)
+    slope = first + curvature.diagonal() / 2
     for (i, j), both in zip(pairs, across, strict=True):
-        curvature[i, j] = curvature[j, i] = up[i] + up[j] - both
+        curvature[i, j] = curvature[j, i] = first[i] + first[j] - both
     inverse = np.linalg.inv(steps)
-    curvature = inverse.T @ curvature @ inverse
-    return Quadratic(u, value, inverse.T @ (up - down) / 2 - curvature @ (u - centre), curvature)
+    return Quadratic(u, value, inverse.T @ slope, inverse.T @ curvature @ inverse)
 
 
 @dataclass(frozen=True)

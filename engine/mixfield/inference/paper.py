@@ -44,7 +44,7 @@ def search_as_in_paper(objective: Objective, constraints: Constraints, tolerance
     def raw(point: Point) -> Floats:
         correlation, variance = point.correlation, point.variance or math.nan
         theta = {"variance": variance, "nugget": correlation.noise * variance, **vars(correlation)}
-        return np.clip([theta[name] for name in constraints.free], lower, upper)
+        return np.array([theta[name] for name in constraints.free], float).clip(lower, upper)
 
     def loglik(x: Floats, _: Floats) -> float:
         values.append(objective.loglik(point_at(x)))

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv/installed
+	$(BIN)/snakemake --cores all --configfile config/demo.yaml --quiet rules host
+	@echo "Report: results/demo/report.html"
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+# Everything that docs/benchmarks.md reports. It needs the machine to itself.
+benchmarks: .venv/installed-rivals
+	benchmarks/run
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mixfield needs Python 3.11 or newer: run make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@echo "Installing mixfield and its dependencies into .venv"
+	$(BIN)/pip install --quiet --editable '.[bf16,demo,test]'
+	@touch $@
+
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,209 @@
+"""The searches, against Nelder-Mead on the dense likelihood."""
+
+import dense
+import numpy as np
+import pytest
+
+import mixfield as mf
+
+ROUGH = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
+SMOOTH = {"variance": 1.5, "range": 0.1955, "smoothness": 1.5}
+NOISY = {"variance": 1.5, "range": 0.05, "smoothness": 1.5, "nugget": 0.2}
+
+
+def assert_is_maximum(fit, bounds=None):
+    data = (fit.locations, fit.values)
+    assert fit.loglik == pytest.approx(dense.loglik(*data, fit.theta, fit.model, fit.covariates), abs=5e-4)
+    best = dense.maximum(*data, fit.theta, fit.model, list(fit.standard_errors), bounds, fit.covariates)
+    assert fit.loglik > best - 1e-3
+
+
+def sample(theta, n=160, kind="uniform", model=None, seed=0):
+    locations = dense.layout(kind, n, seed)
+    return locations, dense.draw(locations, theta, model or mf.Model(), seed)
+
+
+@pytest.mark.parametrize("kind", ["uniform", "clustered", "tracks"])
+@pytest.mark.parametrize(
+    ("model", "theta"),
+    [
+        (mf.Model(), SMOOTH),
+        (mf.Model(nugget=True, trend="linear"), NOISY),
+        (mf.Model(nugget=True, reml=True), ROUGH),
+        (mf.Model(kernel="matern", trend="none"), {"variance": 2, "range": 0.1, "smoothness": 1.2}),
+        (mf.Model(kernel="exponential", nugget=True), {"variance": 2, "range": 0.2, "nugget": 0.1}),
+    ],
+)
+def test_fast_finds_the_maximum(model, theta, kind):
+    fit = mf.fit(*sample(theta, 120, kind, model), model=model)
+    assert fit.status == ("at_bound" if fit.at_bound else "converged")
+    assert_is_maximum(fit)
+
+
+def test_covariates_in_three_dimensions():
+    generator = np.random.default_rng(0)
+    locations, covariates = generator.random((200, 3)), generator.normal(500, 30, (200, 2))
+    values = dense.draw(locations, SMOOTH, mf.Model()) + covariates @ [0.3, -0.1]
+    fit = mf.fit(locations, values, covariates=covariates)
+    assert_is_maximum(fit)
+    assert fit.coefficients[1:] == pytest.approx([0.3, -0.1], abs=0.005)
+    assert fit.predict(locations[:3], covariates=covariates[:3]).mean == pytest.approx(values[:3])
+
+
+@pytest.mark.parametrize("method", ["fast", "paper"])
+@pytest.mark.parametrize("fixed", [["variance"], ["range"], ["nugget"], ["range", "smoothness"], list(NOISY)])
+def test_any_parameter_can_be_fixed(fixed, method):
+    fix = {name: NOISY[name] for name in fixed}
+    fit = mf.fit(*sample(NOISY), model=mf.Model(nugget=True), search=mf.Search(method=method, fix=fix))
+    assert {name: fit.theta[name] for name in fixed} == fix
+    assert set(fit.standard_errors) == set(NOISY) - set(fixed)
+    if fit.standard_errors:
+        assert_is_maximum(fit)
+    else:
+        assert (fit.status, fit.factorizations) == ("converged", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "side", "bound"),
+    [
+        ("variance", "upper", 0.4),
+        ("range", "lower", 1.0),
+        ("smoothness", "upper", 0.8),
+        ("nugget", "lower", 0.5),
+    ],
+)
+def test_an_estimate_at_a_bound_says_so(name, side, bound):
+    fit = mf.fit(*sample(NOISY), model=mf.Model(nugget=True), search=mf.Search(**{side: {name: bound}}))
+    assert fit.status == "at_bound"
+    assert name in fit.at_bound
+    assert name in fit.message
+    assert fit.theta[name] == pytest.approx(bound, rel=1e-12)
+    assert fit.standard_errors[name] is None
+    assert_is_maximum(fit, {name: (bound, np.inf) if side == "lower" else (0.05, bound)})
+
+
+def test_white_noise_is_not_called_converged():
+    locations = mf.simulate(225, ROUGH).locations
+    checkerboard = np.cos(np.pi * np.floor(15 * locations).sum(axis=1))
+    values = checkerboard + np.random.default_rng(0).standard_normal(225)
+    fit = mf.fit(locations, values)
+    assert fit.status == "at_bound"
+    assert fit.theta["variance"] == pytest.approx(values.var(), rel=1e-3)
+
+
+def assert_same_fit_in_other_units(locations, values, model):
+    base = mf.fit(locations, values, model=model)
+    for length, origin, size, level in ((1e-3, 0, 1, 0), (1, 1e6, 1e6, 0), (1e5, -3e7, 1e-6, 1.0)):
+        fit = mf.fit(length * locations + origin, size * values + level, model=model)
+        assert fit.status == base.status
+        assert fit.loglik + len(values) * np.log(size) == pytest.approx(base.loglik, abs=1e-4)
+        power = fit.theta["smoothness"] if model.kernel == "powered-exponential" else 1
+        units = {"variance": size**2, "nugget": size**2, "range": length**power, "smoothness": 1}
+        assert {name: value / units[name] for name, value in fit.theta.items()} == pytest.approx(
+            base.theta, rel=2e-3
+        )
+
+
+def test_units_and_origin_do_not_matter():
+    assert_same_fit_in_other_units(*sample(NOISY), mf.Model(nugget=True, trend="linear"))
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "matern"])
+def test_meuse_in_any_units(real_data, kernel):
+    data = np.loadtxt(real_data.parent / "reference" / "meuse.csv", delimiter=",", skiprows=1)
+    assert_same_fit_in_other_units(
+        data[:, :2], data[:, 2], mf.Model(kernel=kernel, nugget=True, trend="linear")
+    )
+
+
+def test_microergodic_parameter_against_the_dense_information():
+    model, (locations, values) = mf.Model(kernel="matern"), sample(SMOOTH, 250)
+    fit = mf.fit(locations, values, model=model)
+    variance, range_, smoothness = at = np.array(list(fit.theta.values()))
+    assert fit.microergodic == pytest.approx(variance / range_ ** (2 * smoothness))
+
+    def matrix(x):
+        return dense.observed_covariance(locations, dict(zip(fit.theta, x, strict=True)), model)
+
+    slopes = [
+        np.linalg.solve(matrix(at), matrix(at + step) - matrix(at - step)) / 2e-5 for step in 1e-5 * np.eye(3)
+    ]
+    covariance = np.linalg.inv(np.einsum("aij,bji->ab", slopes, slopes) / 2)
+    gradient = fit.microergodic * np.array([1 / variance, -2 * smoothness / range_, -2 * np.log(range_)])
+    assert fit.microergodic_error == pytest.approx(np.sqrt(gradient @ covariance @ gradient), rel=0.05)
+    assert list(fit.standard_errors.values()) == pytest.approx(np.sqrt(covariance.diagonal()), rel=0.05)
+
+
+@pytest.mark.parametrize("method", ["fast", "paper"])
+def test_running_out_of_evaluations_keeps_the_best(method):
+    locations, values = sample(ROUGH)
+    fit = mf.fit(locations, values, search=mf.Search(method=method, max_evaluations=3))
+    assert (fit.status, fit.factorizations) == ("max_evaluations", 3)
+    assert fit.loglik == pytest.approx(dense.loglik(locations, values, fit.theta, fit.model))
+
+
+def test_a_breakdown_is_a_status():
+    field = mf.simulate(900, {"variance": 1, "range": 0.0751, "smoothness": 1.99})
+    fit = mf.fit(field.locations, field.values[0], compute=mf.Compute(precision="1D:99B"))
+    assert (fit.status, fit.theta) == ("not_positive_definite", None)
+    assert "1D:99B+W" in fit.message
+    with pytest.raises(mf.NumericalError, match="no estimate"):
+        fit.predict([[0.5, 0.5]])
+
+
+def test_a_dozen_factorizations_at_a_larger_size():
+    field = mf.simulate(3200, SMOOTH)
+    fit = mf.fit(field.locations, field.values[0], verify=True)
+    assert fit.status == "converged"
+    assert fit.factorizations <= 15
+    assert abs(fit.fp64_error) < 0.01
+
+
+@pytest.mark.parametrize("method", ["fast", "paper"])
+def test_unfused_replicates_do_not_depend_on_each_other(method):
+    field, search = mf.simulate(100, ROUGH, replicates=3), mf.Search(method=method)
+    last = mf.fit_replicates(field.locations, field.values, search=search)[-1]
+    alone = mf.fit(field.locations, field.values[-1], search=search)
+    assert (last.theta, last.loglik, last.factorizations) == (alone.theta, alone.loglik, alone.factorizations)
+
+
+def test_fused_replicates_share_factors_and_a_stranger_gets_its_own_fit():
+    field = mf.simulate(640, SMOOTH, replicates=100)
+    field.values[7] = mf.simulate(640, ROUGH).values[0]
+    counts = []
+    fits = mf.fit_replicates(
+        field.locations,
+        field.values,
+        search=mf.Search(method="fused"),
+        progress=lambda *state: counts.append(state),
+    )
+    assert sum(fit.factorizations for fit in fits) == pytest.approx(len(counts))
+    assert len(counts) <= 200
+    assert fits[7].method == "fast"
+    assert "fitted on its own" in fits[7].message
+    assert sum(fit.method == "fused" for fit in fits) >= 95
+    for fit in fits[:8]:
+        alone = mf.fit(fit.locations, fit.values, search=mf.Search(tolerance=1e-6))
+        assert dense.loglik(fit.locations, fit.values, fit.theta, fit.model) > alone.loglik - 1e-3
+        assert fit.loglik == pytest.approx(alone.loglik, abs=1e-3)
+        assert fit.coefficients == pytest.approx(alone.coefficients, abs=1e-2)
+
+
+def test_fusion_does_not_vouch_for_a_noisy_surface():
+    field, compute = (
+        mf.simulate(200, SMOOTH | {"smoothness": 1.0}, replicates=8),
+        mf.Compute(precision="1D:99B"),
+    )
+    search = mf.Search(method="fused", fix={"smoothness": 1.0})
+    fits = mf.fit_replicates(field.locations, field.values, compute=compute, search=search)
+    assert {fit.method for fit in fits} == {"fast"}
+    assert any("missed an exact value" in fit.message for fit in fits)
+
+
+def test_fusion_keeps_within_bounds():
+    field = mf.simulate(200, ROUGH, replicates=20)
+    search, model = mf.Search(method="fused"), mf.Model(kernel="exponential", nugget=True)
+    fits = mf.fit_replicates(field.locations, field.values, model=model, search=search)
+    assert any(fit.method == "fused" for fit in fits)
+    for fit in fits[:6]:
+        assert_is_maximum(fit)
