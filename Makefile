@@ -27,7 +27,7 @@ benchmarks: .venv/installed-rivals
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mixfield needs Python 3.11 or newer: run make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing mixfield and its dependencies into .venv"
-	$(BIN)/pip install --quiet --editable '.[bf16,demo,test]'
+	$(BIN)/pip install --quiet --editable '.[bf16,demo,mpich,test]'
 	@touch $@
 
 .venv/installed-%: .venv/installed

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from mixfield.cli.files import check_output, file_rows, read_data
 from mixfield.cli.groups import with_groups
+from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, warn
-from mixfield.cli.options import ComputeFlags, Data, InputFlags, Json, ModelFlags, Verify, flag, given
+from mixfield.cli.options import ComputeFlags, Data, Json, ModelFlags, Verify, flag, given
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import fit_lines, fit_record, print_json, print_lines
 from mixfield.errors import InputError, NumericalError

@@ -6,8 +6,9 @@ import typer
 
 from mixfield.cli.files import file_rows, read_data
 from mixfield.cli.groups import with_groups
+from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress
-from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, InputFlags, Json, ModelFlags, Verify
+from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, Json, ModelFlags, Verify
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import likelihood_lines, likelihood_record, print_json, print_lines
 

@@ -9,8 +9,9 @@ import typer
 
 from mixfield.cli.files import check_output, file_rows, read_data
 from mixfield.cli.groups import with_groups
+from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, tell_notes, warn
-from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, InputFlags, ModelFlags, flag
+from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, ModelFlags, flag
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import arithmetic_lines, arithmetic_record
 from mixfield.errors import InputError, NumericalError

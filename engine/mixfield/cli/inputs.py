@@ -1,0 +1,40 @@
+"""The INPUT flags, which say what to take from a file."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from mixfield.cli.options import flag
+from mixfield.cli.parsing import parse_list, parse_number, parse_select
+from mixfield.data.selection import Selection
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputFlags:
+    x: Annotated[str | None, flag("--x", "NAME", "A column or variable; 1, 2, ... with no header.")] = None
+    y: Annotated[str | None, flag("--y", "NAME", "Likewise. Default: x and y, or lon and lat.")] = None
+    z: Annotated[str | None, flag("--z", "NAME", "A third coordinate.")] = None
+    value: Annotated[str | None, flag("--value", "NAME", "The column or variable to model.")] = None
+    speed: Annotated[str | None, flag("--speed", "U,V", "Model the speed from two components.")] = None
+    values: Annotated[Path | None, flag("--values", "FILE", "The values, in the order of DATA.")] = None
+    covariates: Annotated[str | None, flag("--covariates", "A,B", "Further columns of the trend.")] = None
+    select: Annotated[
+        list[str] | None, flag("--select", "DIM=AT,...", "Positions from 0, or labels: time=0,level=850.0.")
+    ] = None
+    mask: Annotated[str | None, flag("--mask", "NAME", "Keep the points where this is above 0.5.")] = None
+    bbox: Annotated[str | None, flag("--bbox", "BOX", "Keep the points in XMIN,XMAX,YMIN,YMAX.")] = None
+    average_repeats: Annotated[
+        bool, flag("--average-repeats", None, "Average the rows that are at one location.")
+    ] = False
+    subset: Annotated[int | None, flag("--subset", "N", "Keep N points, drawn at random.")] = None
+    seed: Annotated[int, flag("--seed", "S", "For whatever is drawn at random. Default: 0.")] = 0
+
+    def settings(self) -> Selection:
+        box = parse_list(self.bbox, "--bbox", "XMIN,XMAX,YMIN,YMAX", 4)
+        parsed: dict[str, Any] = {
+            "speed": parse_list(self.speed, "--speed", "two names, as in U10,V10", 2) or None,
+            "covariates": parse_list(self.covariates, "--covariates", "names, as in elev,dist"),
+            "select": parse_select(self.select),
+            "bbox": tuple(parse_number(edge, "--bbox") for edge in box) or None,
+        }
+        return Selection(**asdict(self) | parsed)
