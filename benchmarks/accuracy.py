@@ -17,7 +17,8 @@ def measure(name: str, locations: Floats, values: Floats, truth: dict[str, float
     order = np.random.default_rng(0).permutation(len(values))
     targets, data = locations[order[:HELD_OUT]], (locations[order[HELD_OUT:]], values[order[HELD_OUT:]])
     exact, automatic = mf.fit(*data, compute=FP64), mf.fit(*data)
-    assert exact.theta and automatic.theta, (exact.message, automatic.message)
+    assert exact.theta, exact.message
+    assert automatic.theta, automatic.message
     theta = truth or exact.theta
     reference = mf.loglik(*data, theta, compute=FP64)
     errors = []

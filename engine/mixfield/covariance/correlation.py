@@ -1,10 +1,10 @@
 """A correlation function with its parameters set, which fills blocks of the matrix."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
+from numpy.lib.introspect import opt_func_info
 from scipy.spatial.distance import cdist
 
 from mixfield.arrays import Floats, Stored
@@ -14,12 +14,16 @@ from mixfield.covariance.table import Table
 from mixfield.devices.scratch import scratch, strips
 from mixfield.linalg.tasks import for_each
 
+# NumPy's FP64 exp and log are vectorised for AVX-512 alone. Elsewhere the table is twice as fast as a
+# closed form, once there are enough numbers to repay building it.
+_EXP_TARGET = opt_func_info("^exp$", "float64").get("exp", {}).get("dd", {}).get("current", "")
+FAST_EXP = _EXP_TARGET.startswith(("X86_V4", "AVX512"))
+_REPAYS_TABLE = 80_000
+
 
 @lru_cache(maxsize=8)
-def _evaluator(kernel_name: str, range_: float, smoothness: float) -> Callable[[Floats], None]:
+def table_of(kernel_name: str, range_: float, smoothness: float) -> Table:
     kernel = KERNELS[kernel_name]
-    if (in_place := kernel.in_place) is not None:
-        return lambda squares: in_place(squares, range_, smoothness)
     return Table(lambda distances: kernel.correlation(distances, range_, smoothness))
 
 
@@ -41,8 +45,12 @@ class Correlation:
         """Turn contiguous squared distances between embedded points into correlations, in place."""
         if self.distance == "great-circle":
             chords_to_arcs(squares)
+        in_place = KERNELS[self.kernel].in_place
         with np.errstate(divide="ignore", over="ignore"):
-            _evaluator(self.kernel, self.range, self.smoothness)(squares)
+            if in_place is not None and (FAST_EXP or squares.size < _REPAYS_TABLE):
+                in_place(squares, self.range, self.smoothness)
+            else:
+                table_of(self.kernel, self.range, self.smoothness)(squares)
         return squares
 
     def strip(self, first: Floats, second: Floats) -> Floats:
