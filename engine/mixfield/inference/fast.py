@@ -50,7 +50,7 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
     for retreat in _RETREATS:
         u = space.box.clip(start + retreat * away)
         if objective.loglik(space.point(u)) > -math.inf:
-            return _Ascent(objective, guide, tolerance, u, summit.shape.axes()).run()
+            return _Ascent(objective, guide, tolerance, u, summit.shape.axes()).run(retreated=retreat > 0)
     return Outcome("not_positive_definite", objective.breakdown)
 
 
@@ -83,7 +83,7 @@ class _Ascent:
     def _difference(self, u: Floats) -> float:
         return -math.inf if self._guide(u) == -math.inf else self._exact(u) - self._guide(u)
 
-    def run(self) -> Outcome:
+    def run(self, retreated: bool) -> Outcome:
         for _ in range(_MOST_ROUNDS):
             steps = self._stencil * self._axes
             difference = interpolate(
@@ -101,7 +101,7 @@ class _Ascent:
                 )
             if self._setbacks >= _MOST_SETBACKS:
                 break
-        if self._beside_breakdown:
+        if retreated or self._beside_breakdown:
             cause = self._objective.breakdown or "the covariance matrix is singular in FP64: add a nugget"
             return Outcome("not_positive_definite", f"the likelihood rises towards a breakdown: {cause}")
         remedy = "add a nugget, or fix a parameter" if self._objective.factored.in_fp64 else "use +W, or auto"
