@@ -18,6 +18,7 @@ from mixfield.covariance.correlation import Correlation
 from mixfield.devices.cpu import Cpu
 from mixfield.inference.simulation import jittered_grid
 from mixfield.linalg.bands import Bands, default_tile_size
+from mixfield.linalg.team import Team
 from mixfield.linalg.tiles import TileMatrix, Tiling
 
 Result = TypeVar("Result")
@@ -70,7 +71,7 @@ def counts() -> None:
 
 def generation() -> None:
     points, tiling = jittered_grid(10_000, 0), Tiling(10_000, default_tile_size(10_000))
-    matrix = TileMatrix(tiling, Bands.parse("100D").realise(tiling.count), Cpu())
+    matrix = TileMatrix(tiling, Bands.parse("100D").realise(tiling.count), Team([Cpu()]))
 
     def seconds(kernel: str, smoothness: float) -> float:
         fill = partial(Correlation(kernel, "euclidean", 0.1, smoothness).fill, points)

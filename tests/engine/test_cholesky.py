@@ -12,9 +12,10 @@ import mixfield as mf
 from mixfield.devices.cpu import Cpu
 from mixfield.devices.precision import Precision
 from mixfield.inference.simulation import jittered_grid
-from mixfield.linalg import solves, tiles
+from mixfield.linalg import products, solves, tiles
 from mixfield.linalg.bands import Bands, default_tile_size
 from mixfield.linalg.cholesky import Cholesky
+from mixfield.linalg.team import Team
 from mixfield.linalg.tiles import TileMatrix, Tiling
 
 SIXTEEN_BITS = {"H": np.float16, "B": ml_dtypes.bfloat16}
@@ -53,7 +54,7 @@ def transcription(a, size, letter):
 
 
 def load(a, size, precisions):
-    matrix = TileMatrix(Tiling(len(a), size), precisions, Cpu())
+    matrix = TileMatrix(Tiling(len(a), size), precisions, Team([Cpu()]))
     matrix.fill(lambda rows, columns, out: np.copyto(out, a[rows, columns]), 1)
     return matrix
 
@@ -167,12 +168,12 @@ def test_solves_and_products(width, rough, tolerance):
     a, precisions = correlation(300).astype(np.float32).astype(float), Bands.parse("20D:80S").realise(10)
     b = np.random.default_rng(0).standard_normal((300, width))
     matrix = load(a, 32, precisions)
-    assert solves.multiply_symmetric(matrix, b, 3, rough) == pytest.approx(a @ b, abs=tolerance)
+    assert products.multiply_symmetric(matrix, b, 3, rough) == pytest.approx(a @ b, abs=tolerance)
     Cholesky(matrix, precisions, 1).run(1)
     factor = gather(matrix)
     assert factor @ solves.solve_lower(matrix, b, 3, rough) == pytest.approx(b, abs=tolerance)
     assert factor.T @ solves.solve_upper(matrix, b, 3, rough) == pytest.approx(b, abs=tolerance)
-    assert pytest.approx(factor @ b, abs=1e-12) == solves.multiply_lower(matrix, b.T.copy(), 3).T
+    assert pytest.approx(factor @ b, abs=1e-12) == products.multiply_lower(matrix, b.T.copy(), 3).T
 
 
 @pytest.mark.usefixtures("without_onednn")

@@ -16,8 +16,10 @@ from mixfield.devices.precision import Precision
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.linalg.bands import Bands, default_tile_size
 from mixfield.linalg.cholesky import Cholesky
+from mixfield.linalg.products import multiply_lower
 from mixfield.linalg.rounding_error import Probes
-from mixfield.linalg.solves import multiply_lower, solve_lower, solve_upper
+from mixfield.linalg.solves import solve_lower, solve_upper
+from mixfield.linalg.team import Team
 from mixfield.linalg.tiles import TileMatrix, Tiling
 
 _ROWS_FOR_A_THREAD = 500
@@ -59,7 +61,7 @@ class Factored:
     def _allocate(self, bands: Bands) -> None:
         self._bands = bands
         self._precisions = bands.realise(self._tiling.count)
-        self._matrix = TileMatrix(self._tiling, self._precisions, self._device)
+        self._matrix = TileMatrix(self._tiling, self._precisions, Team([self._device]))
         self._whitening = None
         if bands.whitened:
             light = self._automatic is not None and not self._automatic.in_16_bits

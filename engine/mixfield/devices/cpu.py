@@ -5,9 +5,10 @@ from functools import partial
 from itertools import accumulate
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mixfield.arrays import Stored
-from mixfield.devices import onednn
+from mixfield.devices import cpu_vectors, onednn
 from mixfield.devices.blas import bind
 from mixfield.devices.device import Call
 from mixfield.devices.precision import Precision
@@ -30,6 +31,12 @@ def in_turn(*calls: Call) -> Call:
 class Cpu:
     """BLAS for D and S, oneDNN for B where the CPU has it, and SGEMM on rounded operands otherwise."""
 
+    products = staticmethod(cpu_vectors.products)
+    widen = staticmethod(cpu_vectors.widen)
+
+    def lane(self, critical: bool) -> None:
+        return None
+
     def is_native(self, precision: Precision) -> bool:
         if precision is Precision.BFLOAT:
             return onednn.has(onednn.AVX512_BF16)
@@ -46,6 +53,24 @@ class Cpu:
         return [
             np.ndarray(shape, dtype, memory, at, order="F") for shape, at in zip(shapes, starts, strict=False)
         ]
+
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> Stored:
+        return np.zeros(shape, dtype)
+
+    def shared_zeros(self, count: int, dtype: DTypeLike) -> Stored:
+        return np.zeros(count, dtype)
+
+    def mailbox(self, size: int) -> Stored:
+        return np.empty(size, np.uint8)
+
+    def upload(self, array: Stored) -> Stored:
+        return np.ascontiguousarray(array)
+
+    def download(self, array: Stored) -> Stored:
+        return array
+
+    def copy(self, source: Stored, target: Stored) -> Call:
+        return partial(np.copyto, target, source)
 
     def convert(self, source: Stored, target: Stored, precision: Precision) -> Call:
         if precision is Precision.DOUBLE:
@@ -87,3 +112,9 @@ class Cpu:
         if a.dtype == np.uint16 or (a.dtype == np.float32 and large and onednn.has(onednn.AVX512)):
             return onednn.gemm(a, b, c, transpose)
         return bind("gemm", "N", "T" if transpose else "N", *c.shape, a.shape[1], -1.0, a, b, 1.0, c)
+
+    def lower_triangle(self, a: Stored) -> Stored:
+        return np.asfortranarray(np.tril(a))
+
+    def column_squares(self, a: Stored) -> Stored:
+        return np.asarray(np.vecdot(a.T, a.T))

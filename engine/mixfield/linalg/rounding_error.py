@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from mixfield.arrays import Floats
+from mixfield.arrays import Floats, Stored
 from mixfield.devices.precision import Precision
 from mixfield.linalg.bands import PrecisionMap
-from mixfield.linalg.solves import multiply_symmetric, solve_lower, solve_upper
-from mixfield.linalg.tasks import for_each
+from mixfield.linalg.products import multiply_symmetric
+from mixfield.linalg.solves import solve_lower, solve_upper
 from mixfield.linalg.tiles import Block, TileMatrix
 
 STANDARD_DEVIATIONS = 4.0
@@ -25,15 +25,14 @@ _PRODUCT_VARIANCE = 0.36
 
 def tile_norms(matrix: TileMatrix, threads: int) -> Floats:
     """For each tile below the diagonal, the 2-norm of its columns' sums of squares."""
-    norms = np.zeros((matrix.tiling.count,) * 2)
 
-    def measure(block: Block) -> None:
+    def measure(block: Block, squared_norms: Stored) -> None:
         for i in block.tiles:
-            columns = block.part(i).T
-            norms[i, block.column] = np.linalg.norm(np.vecdot(columns, columns).astype(np.float64))
+            squares = matrix.team.devices[block.place].column_squares(block.part(i)).astype(np.float64)
+            squared_norms[i, block.column] = (squares * squares).sum()
 
-    for_each(measure, [block for column in matrix.below for block in column], threads)
-    return norms
+    below = [block for column in matrix.below for block in column]
+    return np.sqrt(matrix.collect((matrix.tiling.count,) * 2, measure, below, threads))
 
 
 def cheapest_map(norms: Floats, low: Precision, deviation: float) -> tuple[PrecisionMap, float]:

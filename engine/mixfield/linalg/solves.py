@@ -1,134 +1,121 @@
-"""Products and triangular solves with a tile matrix, on blocks of columns.
+"""Triangular solves with a tile matrix, on blocks of columns that every rank holds whole.
 
 The arithmetic is FP64 whatever the tiles' storage, so a result's error is that of the factor alone.
 With `rough`, products with the blocks below the diagonal are taken in the blocks' own precision. That
 halves the time, and is accurate enough for columns of moderate size and a matrix close to the identity.
 """
 
-from collections.abc import Iterator
 from functools import partial
+from operator import iadd
 
 import numpy as np
 
 from mixfield.arrays import Floats, Stored
-from mixfield.devices.scratch import scratch
-from mixfield.linalg.tasks import TaskGraph
-from mixfield.linalg.tiles import Block, TileMatrix
-
-# Up to this many multiplications, OpenBLAS reads its operands in place and does not first copy them.
-_SMALL_PRODUCT = 1_000_000
-_FEW_COLUMNS = 16
-
-
-def _widen(data: Stored) -> Stored:
-    """The block in FP64, valid until this thread widens another."""
-    if data.dtype == np.float64:
-        return data
-    wide = scratch("widened", data.T.shape).T
-    np.copyto(wide, data)
-    return wide
-
-
-def _transposed_strips(block: Block, columns: int, rough: bool) -> Iterator[tuple[slice, Stored]]:
-    """Ranges of the block's columns, each with its entries transposed and ready to multiply."""
-    height, width = block.data.shape
-    cuts = [slice(0, width)]
-    if columns <= _FEW_COLUMNS:
-        step = max(1, _SMALL_PRODUCT // (height * max(columns, 4)))
-        cuts = [slice(start, start + step) for start in range(0, width, step)]
-    for cut in cuts:
-        yield cut, block.data[:, cut].T if rough else _widen(block.data[:, cut]).T
-
-
-def _products(block: Block, x: Floats, rough: bool, plain: bool, transposed: bool) -> tuple[Floats, Floats]:
-    """A x_columns and A^T x_rows, as far as they are wanted, in one pass over the block A."""
-    dtype = block.data.dtype if rough else np.float64
-    at_columns = x[block.tiling.span(block.column)].T.astype(dtype, order="C") if plain else x[:0].T
-    at_rows = x[block.tiling.span(block.tiles)].T.astype(dtype, order="C") if transposed else x[:0].T
-    to_rows = np.zeros((x.shape[1], len(block.data) * plain), dtype)
-    to_columns = np.empty((block.data.shape[1] * transposed, x.shape[1]))
-    for cut, strip in _transposed_strips(block, x.shape[1], rough):
-        if plain:
-            to_rows += at_columns[:, cut] @ strip
-        if transposed:
-            to_columns[cut] = strip @ at_rows.T
-    return to_rows.T, to_columns
-
-
-def _solve_diagonal(matrix: TileMatrix, k: int, x: Floats, transpose: bool) -> None:
-    """x_k <- L_kk^-1 x_k, or L_kk^-T x_k. The device solves from the right, so it is given x^T."""
-    matrix.device.trsm(_widen(matrix.diagonal[k].data), x[matrix.tiling.span(k)].T, not transpose)()
+from mixfield.devices.device import Call, Device
+from mixfield.devices.precision import Precision
+from mixfield.linalg.exchange import Delivery, Exchange, Parcel
+from mixfield.linalg.grid import Place
+from mixfield.linalg.tasks import Keys, TaskGraph
+from mixfield.linalg.tiles import Block, Stack, TileMatrix
 
 
 def solve_lower(factor: TileMatrix, columns: Floats, threads: int, rough: bool = False) -> Floats:
     """L^-1 columns"""
-    x = np.array(columns, np.float64, order="C")
-
-    def eliminate(block: Block) -> None:
-        x[factor.tiling.span(block.tiles)] -= _products(block, x, rough, True, False)[0]
-
-    graph = TaskGraph()
-    for k, below in enumerate(factor.below):
-        graph.add([partial(_solve_diagonal, factor, k, x, False)], writes=[k], critical=True)
-        for block in below:
-            graph.add([partial(eliminate, block)], reads=[k], writes=block.tiles)
-    graph.run(threads)
-    return x
+    grid, count = factor.team.grid, factor.tiling.count
+    solve = _Substitution(factor, columns, rough, transpose=False)
+    for k in range(count):
+        solve.row(k, grid.along_row(k, range(k)), grid.down_column(range(k + 1, count), k))
+        for block in factor.below[k]:
+            solve.eliminate(block, range(k, k + 1), block.tiles)
+    return solve.run(threads)
 
 
 def solve_upper(factor: TileMatrix, columns: Floats, threads: int, rough: bool = False) -> Floats:
     """L^-T columns"""
-    x = np.array(columns, np.float64, order="C")
-
-    def eliminate(block: Block) -> None:
-        x[factor.tiling.span(block.column)] -= _products(block, x, rough, False, True)[1]
-
-    graph = TaskGraph()
-    for k in reversed(range(factor.tiling.count)):
+    grid, count = factor.team.grid, factor.tiling.count
+    solve = _Substitution(factor, columns, rough, transpose=True)
+    for k in reversed(range(count)):
         for block in reversed(factor.below[k]):
-            graph.add([partial(eliminate, block)], reads=block.tiles, writes=[k])
-        graph.add([partial(_solve_diagonal, factor, k, x, True)], writes=[k], critical=True)
-    graph.run(threads)
-    return x
+            solve.eliminate(block, block.tiles, range(k, k + 1))
+        solve.row(k, grid.down_column(range(k + 1, count), k), grid.along_row(k, range(k)))
+    return solve.run(threads)
 
 
-def multiply_lower(factor: TileMatrix, vectors: Floats, threads: int) -> Floats:
-    """L v for each row v of `vectors`, one at a time, so that none depends on the others by a bit."""
-    result = np.zeros_like(vectors)
-    span = factor.tiling.span
+class _Substitution:
+    """The tiles stay where they are. Each place sums its own products, and the sums meet at the diagonal."""
 
-    def add_product(block: Block) -> None:
-        for i in block.tiles:
-            tile = np.tril(block.data) if i == block.column else block.part(i)
-            tile = np.asfortranarray(tile, np.float64)
-            result[:, span(i)] += (tile @ vectors[:, span(block.column), None])[..., 0]
+    def __init__(self, factor: TileMatrix, columns: Floats, rough: bool, transpose: bool) -> None:
+        self._factor, self._width, self._rough, self._transpose = factor, columns.shape[1], rough, transpose
+        self._graph = TaskGraph()
+        tiling, team = factor.tiling, factor.team
+        self._exchange = Exchange(self._graph, team, 8 * tiling.height(0) * self._width)
+        self._sums: dict[Place, Stack] = {}
+        self._solved: dict[Place, Stack] = {}
+        for place, device in team.devices.items():
+            summed, solved = team.grid.tiles_at(place, tiling.count)[:: -1 if transpose else 1]
+            sums = Stack(summed, np.zeros((tiling.height(summed), self._width)), tiling)
+            for k in filter(solved.__contains__, summed):
+                sums.part(k)[:] = columns[tiling.span(k)]
+            self._sums[place] = self._solved[place] = Stack(summed, device.upload(sums.data), tiling)
+            if solved != summed:
+                room = device.zeros((tiling.height(solved), self._width), np.float64)
+                self._solved[place] = Stack(solved, room, tiling)
 
-    graph = TaskGraph()
-    for block in factor.blocks:
-        graph.add([partial(add_product, block)], writes=block.tiles)
-    graph.run(threads)
-    return result
+    def _add(self, call: Call, block: Block, reads: Keys, writes: Keys) -> None:
+        critical, label = block.column in block.tiles, ("solve", block.tiles[0], block.column)
+        lane = self._factor.team.lane(block.place, critical)
+        self._graph.add([call], reads=reads, writes=writes, critical=critical, lane=lane, label=label)
+
+    def _parcel(self, stacks: dict[Place, Stack], place: Place, k: int) -> Parcel:
+        shape, stack = (self._width, self._factor.tiling.height(k)), stacks.get(place)
+        return Parcel(place, shape, Precision.DOUBLE, (k,), stack.part(k).T if stack else None, [(stack, k)])
+
+    def row(self, k: int, contributors: set[Place], users: set[Place]) -> None:
+        """x_k = L_kk^-1 (the sum of the contributors' rows k), and then x_k goes to its users."""
+        team = self._factor.team
+        owner = team.grid.place(k, k)
+
+        def add(place: Place, data: Stored) -> Delivery:
+            return Delivery([partial(iadd, self._sums[place].part(k), data.T)], [(self._sums[place], k)])
+
+        def keep(place: Place, data: Stored) -> Delivery:
+            solved = self._solved[place]
+            return Delivery([team.devices[place].copy(data, solved.part(k).T)], [(solved, k)])
+
+        for place in sorted(contributors - {owner}):
+            self._exchange.send(self._parcel(self._sums, place, k), [owner], add)
+        if block := self._factor.diagonal.get(k):
+            sums, solved = self._sums[owner], self._solved[owner]
+            call = partial(_divide, team.devices[owner], block, sums.part(k), solved.part(k), self._transpose)
+            self._add(call, block, [], list({(sums, k), (solved, k)}))
+        if users - {owner}:
+            self._exchange.send(self._parcel(self._solved, owner, k), users, keep)
+
+    def eliminate(self, block: Block, known: range, unknown: range) -> None:
+        sums, solved = self._sums[block.place], self._solved[block.place]
+        device, x = self._factor.team.devices[block.place], solved.part(known)
+        call = partial(_subtract, device, block, x, sums.part(unknown), self._transpose, self._rough)
+        self._add(call, block, [(solved, i) for i in known], [(sums, i) for i in unknown])
+
+    def run(self, threads: int) -> Floats:
+        self._graph.run(threads)
+        tiling, team = self._factor.tiling, self._factor.team
+        x = np.zeros((tiling.n, self._width))
+        for place, solved in self._solved.items():
+            on_host = Stack(solved.tiles, team.devices[place].download(solved.data), tiling)
+            for k in filter(self._sums[place].tiles.__contains__, solved.tiles):
+                x[tiling.span(k)] = on_host.part(k)
+        return team.ranks.sum(x)
 
 
-def multiply_symmetric(matrix: TileMatrix, columns: Floats, threads: int, rough: bool = False) -> Floats:
-    """A columns, before A is factored, while its diagonal tiles still hold both triangles."""
-    result = np.zeros_like(columns)
-    span = matrix.tiling.span
-    products: dict[Block, tuple[Floats, Floats]] = {}
+def _divide(device: Device, diagonal: Block, sums: Stored, x: Stored, transpose: bool) -> None:
+    """The device solves from the right, so it is given x^T."""
+    x[...] = sums
+    device.trsm(device.widen(diagonal.data), x.T, not transpose)()
 
-    def multiply(block: Block) -> None:
-        below = block.column not in block.tiles
-        products[block] = _products(block, columns, rough and below, True, below)
 
-    def add(block: Block) -> None:
-        to_rows, to_columns = products.pop(block)
-        result[span(block.tiles)] += to_rows
-        if len(to_columns):
-            result[span(block.column)] += to_columns
-
-    graph = TaskGraph()
-    for block in matrix.blocks:
-        graph.add([partial(multiply, block)], writes=[block])
-        graph.add([partial(add, block)], reads=[block], writes=["result"], critical=True)
-    graph.run(threads)
-    return result
+def _subtract(device: Device, block: Block, x: Stored, sums: Stored, transpose: bool, rough: bool) -> None:
+    if transpose:
+        sums -= device.products(block.data, None, x, rough)[1]
+    else:
+        sums -= device.products(block.data, x, None, rough)[0]

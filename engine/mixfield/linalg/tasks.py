@@ -1,29 +1,20 @@
-"""Tasks that declare what they read and write, and the threads that run them."""
+"""Tasks that declare what they read and write."""
 
-import heapq
 import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import TypeVar
 
-import numpy as np
-
 from mixfield.devices.blas import serial_blas
-from mixfield.devices.device import Call
+from mixfield.devices.device import Call, Lane
+from mixfield.linalg.scheduler import Run, Task, Transfer
+from mixfield.linalg.timeline import Label
 
 Item = TypeVar("Item")
-
-
-@dataclass(slots=True)
-class _Task:
-    calls: Sequence[Call]
-    rank: tuple[bool, int]
-    waits_for: int
-    successors: list[int] = field(default_factory=list)
+Keys = Sequence[Hashable]
 
 
 class TaskGraph:
@@ -31,22 +22,40 @@ class TaskGraph:
 
     Two tasks overlap only if neither writes what the other touches. The order of the updates to any
     block is therefore fixed, and threads and timing never change a bit. A graph can be run many times.
+
+    Attributes:
+        abandoned: Once this is set, the rest of the run passes its messages and skips its calls.
     """
 
     def __init__(self) -> None:
-        self._tasks: list[_Task] = []
+        self.abandoned = threading.Event()
+        self._tasks: list[Task] = []
         self._writer: dict[Hashable, int] = {}
         self._readers: dict[Hashable, list[int]] = defaultdict(list)
+        self._lanes: set[Lane] = set()
+        self._has_transfers = False
 
     def add(
         self,
         calls: Sequence[Call],
         *,
-        reads: Sequence[Hashable] = (),
-        writes: Sequence[Hashable] = (),
+        reads: Keys = (),
+        writes: Keys = (),
         critical: bool = False,
+        lane: Lane | None = None,
+        label: Label = ("task",),
     ) -> None:
         """Among the tasks that are ready, critical ones run first, and then the earliest added."""
+        if lane:
+            self._lanes.add(lane)
+        self._link(Task(label, (not critical, len(self._tasks)), calls, lane), reads, writes)
+
+    def add_transfer(self, transfer: Transfer, label: Label, *, reads: Keys = (), writes: Keys = ()) -> None:
+        """A transfer holds no worker, so ranks that add theirs in one order cannot deadlock."""
+        self._has_transfers = True
+        self._link(Task(label, (False, len(self._tasks)), transfer=transfer), reads, writes)
+
+    def _link(self, task: Task, reads: Keys, writes: Keys) -> None:
         number = len(self._tasks)
         earlier = {self._writer[key] for key in (*reads, *writes) if key in self._writer}
         for key in writes:
@@ -56,78 +65,33 @@ class TaskGraph:
             self._readers[key].append(number)
         for other in earlier:
             self._tasks[other].successors.append(number)
-        self._tasks.append(_Task(calls, (not critical, number), len(earlier)))
+        task.waits_for = len(earlier)
+        self._tasks.append(task)
 
     def run(self, threads: int) -> None:
-        if threads == 1:
-            with serial_blas(), np.errstate(all="ignore"):
-                for task in self._tasks:
-                    for call in task.calls:
-                        call()
-            return
-        run = _Run(self._tasks)
+        """`threads` work, or one if they would only queue calls. Messages pass on the caller's thread."""
+        self.abandoned.clear()
+        run = Run(self._tasks, self.abandoned)
+        others = (1 if self._lanes else min(threads, len(self._tasks))) - (not self._has_transfers)
         with serial_blas():
-            count = min(threads, len(self._tasks)) - 1
-            others = [_pool(os.getpid(), threads - 1).submit(run.work) for _ in range(count)]
-            run.work()
-            wait([other for other in others if not other.cancel()])
+            working = [_pool(os.getpid(), threads).submit(run.work) for _ in range(others)]
+            (run.pass_messages if self._has_transfers else run.work)()
+            wait([other for other in working if not other.cancel()])
+        for lane in self._lanes:
+            lane.drain()
         if run.error is not None:
             raise run.error
-
-
-class _Run:
-    """One pass through a graph, shared by its threads."""
-
-    def __init__(self, tasks: list[_Task]) -> None:
-        self._tasks = tasks
-        self._waits_for = [task.waits_for for task in tasks]
-        self._ready = sorted(task.rank for task in tasks if not task.waits_for)
-        self._unstarted = len(tasks)
-        self._changed = threading.Condition(threading.Lock())
-        self.error: BaseException | None = None
-
-    def work(self) -> None:
-        task = None
-        try:
-            # After a bad pivot the remaining tasks run on rubbish, and the pivot is what gets reported.
-            with np.errstate(all="ignore"):
-                while task := self._next(task):
-                    for call in task.calls:
-                        call()
-        except BaseException as error:
-            with self._changed:
-                self.error = self.error or error
-                self._unstarted = 0
-                self._changed.notify_all()
-
-    def _next(self, finished: _Task | None) -> _Task | None:
-        with self._changed:
-            for number in finished.successors if finished else ():
-                self._waits_for[number] -= 1
-                if not self._waits_for[number]:
-                    heapq.heappush(self._ready, self._tasks[number].rank)
-            while self._unstarted and not self._ready:
-                self._changed.wait()
-            if not self._unstarted:
-                return None
-            self._unstarted -= 1
-            task = self._tasks[heapq.heappop(self._ready)[1]]
-            if not self._unstarted:
-                self._changed.notify_all()
-            elif self._ready:
-                self._changed.notify(len(self._ready))
-            return task
 
 
 @cache
 def _pool(process: int, size: int) -> ThreadPoolExecutor:
     """Threads outlive a run, so that their scratch arrays do. A forked process needs its own."""
-    return ThreadPoolExecutor(size, thread_name_prefix="mixfield")
+    return ThreadPoolExecutor(size, thread_name_prefix="worker")
 
 
 def for_each(function: Callable[[Item], object], items: Iterable[Item], threads: int) -> None:
-    """Call `function` on independent items."""
-    graph = TaskGraph()
+    """Call `function` on independent items, on the host."""
+    graph, label = TaskGraph(), (getattr(function, "__name__", "task"),)
     for item in items:
-        graph.add([partial(function, item)])
+        graph.add([partial(function, item)], label=label)
     graph.run(threads)
