@@ -21,13 +21,13 @@ from tidy import read_tables
 
 def save_figure(figure: Figure, path: Path) -> str:
     """Write a PNG file, and return it as an address that holds the picture itself."""
-    path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=150)
     return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
 
 
 def draw_report(campaign: Campaign, page: Path) -> None:
     use_theme()
+    (page.parent / "figures").mkdir(exist_ok=True)
     tables, looks = read_tables(page.parent / "tables"), variant_looks(campaign)
     contents = list(sections(campaign, tables, looks))
     images = {

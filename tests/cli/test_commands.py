@@ -5,7 +5,6 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,6 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
-
-from mixfield.cli.main import main
 
 THETA = {"variance": 1.5, "range": 0.1, "smoothness": 0.6}
 GIVEN = "--theta variance=1.5,range=0.1,smoothness=0.6"
@@ -43,20 +40,6 @@ def columns(path):
 
 def records(result):
     return [json.loads(line, parse_constant=pytest.fail) for line in result.out.splitlines()]
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run_line(line, code=0):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        out, err = capsys.readouterr()
-        assert stop.value.code == code, err
-        return SimpleNamespace(out=out, err=err)
-
-    return run_line
 
 
 @pytest.fixture
@@ -216,9 +199,7 @@ def test_repeated_locations_are_named_by_the_files_lines(run):
         (f"loglik field.csv {GIVEN} --threads 0", "at least 1"),
         (f"loglik absent.csv {GIVEN}", "absent.csv cannot be read"),
         ("fit field.csv --kernel gaussian", "choose powered-exponential"),
-        ("fit field.csv --device cuda", "this version does not have --device cuda"),
-        ("fit field.csv --grid 2x2", "this version does not have --grid 2x2"),
-        ("fit field.csv --checkpoint journal", "this version does not have --checkpoint"),
+        ("fit field.csv --grid 2x2", "needs 4 ranks"),
         ("fit field.csv --bbox 0,1,0", "XMIN,XMAX,YMIN,YMAX"),
         ("fit field.csv --speed u", "two names"),
         ("fit field.csv --out fit.csv", "must end in .nc"),

@@ -1,7 +1,9 @@
 """NetCDF slices, against the arrays that were written."""
 
+import tracemalloc
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,6 +72,44 @@ def test_packed_values_are_unpacked_and_fill_values_dropped(read, reanalysis):
     points = read(field, packing)
     assert points.values[0].tolist() == [value for value in range(20) if value != 3]
     assert "dropped 1 point with a missing value (row 4)" in points.notes
+
+
+@pytest.mark.parametrize(
+    ("kind", "attributes", "stored", "kept"),
+    [
+        ("f4", {}, [1, netCDF4.default_fillvals["f4"], 3], [1, 3]),
+        ("f4", {"missing_value": np.float32(-9)}, [1, -9, 3], [1, 3]),
+        ("f4", {"valid_min": 2.0}, [1, 2, 3], [2, 3]),
+        ("i2", {"scale_factor": 0.5, "valid_range": np.int16([0, 4])}, [-2, 4, 6], [2]),
+        ("i2", {"scale_factor": 0.5, "valid_range": np.float32([0, 4])}, [-2, 4, 6], [2, 3]),
+        ("i1", {"_Unsigned": "true", "valid_range": np.int8([0, -6])}, [1, -56, -1], [1, 200]),
+    ],
+)
+def test_cells_that_are_unwritten_or_out_of_range_are_missing(tmp_path, kind, attributes, stored, kept):
+    with netCDF4.Dataset(tmp_path / "raw.nc", "w") as file:
+        file.createDimension("site", 3)
+        for name in "xy":
+            file.createVariable(name, "f8", "site")[:] = [0, 1, 2]
+        variable = file.createVariable("it", kind, "site")
+        variable[:] = stored
+        variable.setncatts(attributes)
+    assert read_observations(tmp_path / "raw.nc", Selection()).values.tolist() == [kept]
+
+
+def test_only_the_chosen_slice_is_read(tmp_path):
+    # 80 GB, of which one slice is on the disk.
+    with netCDF4.Dataset(tmp_path / "vast.nc", "w") as file:
+        for name, size in (("time", 10**6), ("y", 100), ("x", 100)):
+            file.createDimension(name, size)
+        for name in "xy":
+            file.createVariable(name, "f8", name)[:] = np.arange(100)
+        file.createVariable("it", "f8", ("time", "y", "x"), chunksizes=(1, 100, 100))[77] = 5
+    tracemalloc.start()
+    points = read_observations(tmp_path / "vast.nc", Selection(select={"time": 77}))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert points.values.tolist() == [[5] * 10_000]
+    assert peak < 30e6
 
 
 def test_coordinates_that_move_with_time_are_not_pooled(read):

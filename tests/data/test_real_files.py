@@ -1,6 +1,7 @@
 """Other people's files, against values read directly. MIXFIELD_TEST_DATA names their folder."""
 
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,11 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mixfield.data.reader import read_observations, read_targets
+from mixfield.campaign.dataset_files import obtained
+from mixfield.campaign.sources import File
+from mixfield.data.reader import read_observations
 from mixfield.data.selection import Selection
+from mixfield.data.targets import read_targets
 
 FOLDER = os.environ.get("MIXFIELD_TEST_DATA")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="MIXFIELD_TEST_DATA is not set")
@@ -51,7 +55,9 @@ def test_tables(pattern, value, names):
 
 
 def test_prediction_grid():
-    targets = read_targets(located("tables/meuse_grid.csv"), ("x", "y"), ("dist",))
+    selection = Selection(value="zinc", covariates=("dist",))
+    data = read_observations(located("tables/meuse.csv"), selection)
+    targets = read_targets(located("tables/meuse_grid.csv"), data, selection).points
     assert_array_equal(targets.columns(), frame("tables/meuse_grid.csv", ["x", "y", "dist"]))
 
 
@@ -59,6 +65,14 @@ def test_prediction_grid():
 def test_soil(n):
     pattern = f"soil/moist_{n}_1.txt"
     assert_array_equal(read(pattern), np.loadtxt(located(pattern), skiprows=1))
+
+
+def test_soil_archive(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    archive = located("soil/moisture_data.zip")
+    [member] = (name for name in zipfile.ZipFile(archive).namelist() if name.endswith("/moist_2000_1.txt"))
+    with obtained(File(path=str(archive), member=member), archive) as path:
+        assert_array_equal(read_observations(path, Selection()).columns(), read("soil/moist_2000_1.txt"))
 
 
 @pytest.mark.parametrize("component", "UV")

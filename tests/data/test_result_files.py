@@ -1,4 +1,7 @@
+import errno
 import json
+import os
+import resource
 from dataclasses import fields, replace
 
 import numpy as np
@@ -31,6 +34,32 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("result.csv", "earlier")]
 
 
+def test_a_result_reaches_the_disk_before_it_takes_its_name(tmp_path, monkeypatch):
+    path, synced = tmp_path / "result.csv", []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.fstat(file).st_size, path.exists())))
+    with atomic_path(path) as temporary:
+        temporary.write_text("whole")
+    assert synced == [(5, False)]
+
+
+@pytest.mark.parametrize("name", ["field.nc", "field.csv"])
+@pytest.mark.parametrize("room", [0, 2000, 100_000, 238_000])
+def test_a_full_disk_is_an_error_that_names_the_file_and_keeps_the_earlier_one(tmp_path, name, room):
+    simulation = Simulation(
+        locations=RANDOM.uniform(size=(10_000, 2)), values=RANDOM.normal(size=(1, 10_000))
+    )
+    path, usual = tmp_path / name, resource.getrlimit(resource.RLIMIT_FSIZE)
+    path.write_text("earlier")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    try:
+        with pytest.raises(OSError, match=name) as caught:
+            write_simulation(simulation, path, {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(path))
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [(name, "earlier")]
+
+
 def test_files_are_stamped_without_folders(tmp_path):
     write_netcdf(
         xr.Dataset({"a": ("i", [1.5])}), tmp_path / "a.nc", kind="test", settings={"in": tmp_path / "b.csv"}
@@ -39,6 +68,7 @@ def test_files_are_stamped_without_folders(tmp_path):
     assert dataset["a"].values.tolist() == [1.5]
     assert json.loads(dataset.attrs["settings"]) == {"in": "b.csv"}
     assert json.loads(dataset.attrs["versions"])["numpy"] == np.__version__
+    assert "ml_dtypes" not in dataset.attrs["versions"]
     assert json.loads(dataset.attrs["hardware"])["cores"] >= 1
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from mixfield.data.reader import read_observations, read_targets
+from mixfield.data.reader import read_observations
 from mixfield.data.selection import Selection
+from mixfield.data.targets import read_targets
 from mixfield.errors import InputError
 
 POINTS = [[0.5, 1.25, -3.0], [2.0, 0.75, 4.5], [1.5, 3.0, 0.001]]
@@ -47,6 +48,9 @@ SAME_AS_CLEAN = {
     "index and text": ',v,name,y,x\n0,-3,"a, ""b""\nc",1.25,0.5\n1,4.5,d 1 2 3 4,0.75,2\n2,1D-3,,3,1.5\n',
     "Latin-1 text": "x,y,v,name\n0.5,1.25,-3,São\n2,0.75,4.5,b\n1.5,3,1e-3,c".encode("latin-1"),
     "a year for a name": "x,y,2020\n" + BODY,
+    "tabs among spaces": BODY.replace(",", " \t"),
+    "indented, with quoted text": ' x y v t\n 0.5 1.25 -3 "a b"\n \n 2 0.75 4.5 c \n 1.5 3 1e-3 ""\n',
+    "a quote in the title": 'Rain in the 5" gauge\n' + CLEAN,
     "typeset minus": CLEAN.replace("-", "\u2212"),
 }
 
@@ -69,11 +73,18 @@ def test_every_form_gives_the_clean_points(saved, form):
         ("lat lon\n" + BODY.replace(",", " "), {}, "line 2 has 3 cells"),
         ('x,y,v,t\n1,2,3,"a\n4,5,6,b\n', {}, "line 2 .* quotes"),
         ("4\n" + BODY, {}, "announces 4 rows, but 3 follow"),
-        (CLEAN + "4,5,inf\n", {}, "line 5 has 'inf'"),
+        (CLEAN + "4,5,inf\n", {}, "row 5 has an infinite"),
         (CLEAN + "4,5,1e999\n", {}, "row 5 has an infinite"),
         ("0.1,oops,oops\n" + BODY, {}, "line 1 has 'oops'"),
         ("x;y;v\n1;2;1,234\n3;4;5\n", {}, "decimals or thousands"),
         ("x;y;v\n1.234;2;1,5\n3;4;5\n", {}, "one decimal mark"),
+        ("x;y;v\n178.000;2;1,5\n179.000;4;5\n", {}, "one decimal mark"),
+        pytest.param(CLEAN + BODY * 99 + "4,5\n" + BODY, {}, "line 302 has 2 cells", id="short, far down"),
+        pytest.param(CLEAN + BODY * 99 + "4,5,6,7\n", {}, "line 302 has 4 cells", id="long, far down"),
+        pytest.param(CLEAN + BODY * 99 + "\0" * 50, {}, "NUL bytes", id="zeros after a crash"),
+        ('x,y,v,t\n1,2,3,"a\nb"\n\n4,5,six,c\n', {}, "line 5 has 'six'"),
+        ("x,y,v\n1,2,True\n3,4,False\n", {}, "line 2 has 'True'"),
+        (CLEAN, {"log": True}, "row 2 has a value that is not above zero"),
         ("n,x,y,v\na,1,2,3\nb,4,5,6\nTotal,5,7,9\n", {}, "line 4 is labelled 'Total'"),
         ("x,y,a,b\n1,2,3,4\n", {}, "a, b: choose with --value"),
         ("x,y,lon,lat,v\n1,2,3,4,5\n", {}, "--x and --y"),
@@ -94,6 +105,12 @@ def test_every_form_gives_the_clean_points(saved, form):
 def test_bad_tables_get_a_message(saved, content, choices, message):
     with pytest.raises(InputError, match=f"table.csv: .*{message}"):
         read_observations(saved(content), Selection(**choices))
+
+
+def test_a_workbook_that_is_cut_short_is_refused(saved, tmp_path):
+    openpyxl.Workbook().save(tmp_path / "whole.xlsx")
+    with pytest.raises(InputError, match="not a whole xlsx"):
+        read_observations(saved((tmp_path / "whole.xlsx").read_bytes()[:-100]), Selection())
 
 
 def test_a_path_that_is_no_file_gets_a_message(tmp_path):
@@ -144,7 +161,7 @@ def test_named_columns_give_speed_height_covariates_and_mask(saved):
 def test_repeats_are_averaged_on_the_sphere_in_the_files_order(saved):
     path = saved("lon,lat,v,c\n360,5,1,2\n10,90,2,0\n-20,0,7,7\n0,5,3,4\n50,90,6,1\n")
     points = read_observations(path, Selection(covariates=("c",), average_repeats=True))
-    assert points.columns().tolist() == [[360, 5, 2, 3], [10, 90, 4, 0.5], [-20, 0, 7, 7]]
+    assert points.columns().tolist() == [[0, 5, 2, 3], [10, 90, 4, 0.5], [-20, 0, 7, 7]]
     assert points.rows.tolist() == [2, 3, 4]
     assert "averaged 4 points at 2 repeated locations" in points.notes
 
@@ -156,6 +173,16 @@ def test_a_box_across_the_date_line_comes_in_one_piece(saved, east):
     assert points.columns().tolist() == [[175, 0, 1], [185, 0, 2], [190, 10, 5]]
 
 
+@pytest.mark.parametrize(
+    ("given", "joined"),
+    [((175, -175, 179), [175, 185, 179]), ((350, 5, 0), [-10, 5, 0]), ((0, 120, 240), [0, 120, 240])],
+)
+def test_a_region_torn_by_a_meridian_is_joined(saved, given, joined):
+    rows = "".join(f"{longitude},0,1\n" for longitude in given)
+    assert read_observations(saved("lon,lat,v\n" + rows), Selection()).locations[:, 0].tolist() == joined
+    assert tuple(read_observations(saved("x,y,v\n" + rows), Selection()).locations[:, 0]) == given
+
+
 def test_a_subset_follows_its_seed_and_keeps_rows_together(saved):
     path = saved("".join(f"{line},{-line},{line * 10}\n" for line in range(1, 101)))
     first, again, other = (read_observations(path, Selection(subset=10, seed=seed)) for seed in (1, 1, 2))
@@ -164,18 +191,33 @@ def test_a_subset_follows_its_seed_and_keeps_rows_together(saved):
 
 
 def test_targets_keep_every_row_in_order(saved):
+    def targets(path, x="x", y="y", covariates=()):
+        data = read_observations(
+            saved(BODY if x.isdigit() else f"{x},{y},v\n{BODY}", "data"), Selection(x=x, y=y)
+        )
+        return read_targets(path, data, Selection(covariates=covariates)).points
+
     path = saved("id,y,x,lon,lat,elev\nc,2,1,7,8,5\na,2,1,7,8,6\nb,0,3,9,9,7\n")
-    assert read_targets(path, ("x", "y"), ("elev",)).columns().tolist() == [[1, 2, 5], [1, 2, 6], [3, 0, 7]]
-    assert read_targets(saved("1,2\n"), ("lon", "lat")).locations.tolist() == [[1, 2]]
-    assert read_targets(saved("1 2 9\n3 4 9\n"), ("2", "1")).locations.tolist() == [[2, 1], [4, 3]]
+    assert targets(path, covariates=("elev",)).columns().tolist() == [[1, 2, 5], [1, 2, 6], [3, 0, 7]]
+    assert targets(saved("1,2\n"), "lon", "lat").locations.tolist() == [[1, 2]]
+    assert targets(saved("1 2 9\n3 4 9\n"), "2", "1").locations.tolist() == [[2, 1], [4, 3]]
     with pytest.raises(InputError, match="row 3 has a missing"):
-        read_targets(saved("x,y\n1,2\n3,\n"))
+        targets(saved("x,y\n1,2\n3,\n"))
 
 
 @pytest.mark.parametrize(
     "choices",
-    [{"x": "a"}, {"value": "a", "speed": ("u", "v")}, {"bbox": (0, 1, 1, 0)}, {"subset": 0}, {"seed": -1}],
+    [
+        {"x": "a"},
+        {"value": "a", "speed": ("u", "v")},
+        {"bbox": (0, 1, 1, 0)},
+        {"subset": 0},
+        {"seed": -1},
+        {"subset_by": "rows"},
+        {"subset_by": "region"},
+        {"block_size": 1.0},
+    ],
 )
 def test_impossible_selections_name_their_flag(choices):
-    with pytest.raises(InputError, match=f"--{next(iter(choices))}"):
+    with pytest.raises(InputError, match=f"--{next(iter(choices)).replace('_', '-')}"):
         Selection(**choices)

@@ -1,13 +1,17 @@
 """Where a campaign's data come from: simulated scenarios and real datasets."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Self
+from types import MappingProxyType
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 
 from mixfield.campaign.keys import Number, Positive, Section, Size
-from mixfield.data.selection import Selection
+from mixfield.data.selection import Holdout, Selection
+from mixfield.errors import InputError
 from mixfield.inference.settings import Model
 
 
@@ -77,17 +81,47 @@ def _position_or_label(choice: object) -> object:
     return choice if type(choice) is int else str(choice)
 
 
-class Extract(Section):
-    """One field, taken from a NetCDF file or a table."""
+class File(Section):
+    """A file on this machine or at a URL, or a member of such a zip archive."""
 
     # The columns of a table with no header are called 1, 2, 3.
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    path: Annotated[str, Field(min_length=1)]
-    """Relative to the working directory, or to `package`."""
+    path: Annotated[str, Field(min_length=1)] | None = None
+    """Relative to the working directory, or to `package`. With `url`, a copy that is used if it is there."""
+    url: Annotated[str, Field(pattern=r"^https?://[^\s/]\S*$")] | None = None
+    """Fetched once, into results/_downloads."""
+    sha256: Annotated[str, Field(pattern=r"^[0-9A-Fa-f]{64}$"), AfterValidator(str.lower)] | None = None
+    """The checksum of the file at `path` or `url`."""
+    member: Annotated[str, Field(min_length=1)] | None = None
+    """The file to read, if that is a zip archive."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.member} in " * bool(self.member) + str(self.url or self.path)
+
+    @model_validator(mode="after")
+    def _findable(self) -> Self:
+        if self.path is None and self.url is None:
+            raise ValueError("path or url is required")
+        if self.url is not None and self.sha256 is None:
+            raise ValueError("url needs sha256, the checksum that `sha256sum FILE` prints")
+        return self
+
+
+def _path_alone(file: object) -> object:
+    return file if isinstance(file, Mapping | File) else {"path": file}
+
+
+OtherFile = Annotated[File, BeforeValidator(_path_alone, json_schema_input_type=File | str)]
+
+
+class Extract(File):
+    """One field, taken from a NetCDF file or a table."""
+
     package: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
     """The installed Python package that holds the file, as it is imported."""
-    values: str | None = None
+    values: OtherFile | None = None
     """A second file that holds the values, in the order of the locations in `path`."""
     x: str | None = None
     y: str | None = None
@@ -105,20 +139,63 @@ class Extract(Section):
     """xmin, xmax, ymin, ymax."""
     average_repeats: bool = False
     subset: Size | None = None
-    """How many points to draw at random, held-out ones included."""
+    """How many points to draw, held-out ones included, unless those come from `test`."""
+    subset_by: Literal["random", "region", "blocks"] = "random"
+    """Draw them one by one, as one square, or as squares of a grid."""
+    holdout_by: Literal["random", "blocks"] = "random"
+    block_size: Positive | None = None
+    """The side of a block, in the file's units. By default such that about ten are drawn."""
+    test: OtherFile | None = None
+    """A file whose points are held out, in place of a share of those in `path`."""
+    test_values: OtherFile | None = None
+    """The values of `test`, as `values` are of `path`."""
+    log: bool = False
+    """Take the natural logarithm of the values."""
     detrend: bool = False
     """Subtract the least-squares plane."""
     scale: bool = False
     """Shrink the locations into the unit square, and give the values mean 0 and variance 1."""
 
-    def selection(self, values: Path | None = None, seed: int = 0) -> Selection:
+    def files(self) -> dict[str, File]:
+        """By the key that names each."""
+        named = {"path": self, "values": self.values, "test": self.test, "test_values": self.test_values}
+        return {key: file for key, file in named.items() if file is not None}
+
+    def selection(self, paths: Mapping[str, Path] = MappingProxyType({}), seed: int = 0) -> Selection:
+        """`paths` are where the `files` were found."""
         shared = self.model_dump(include={field.name for field in fields(Selection)})
-        return Selection(**{**shared, "values": values, "seed": seed})
+        side = None if self.holdout_by == "blocks" != self.subset_by else self.block_size
+        return Selection(**{**shared, "values": paths.get("values"), "block_size": side, "seed": seed})
+
+    def holdout(self, paths: Mapping[str, Path], fraction: float, seed: int) -> Holdout:
+        return Holdout(
+            fraction=fraction,
+            by=self.holdout_by,
+            block_size=self.block_size if self.holdout_by == "blocks" else None,
+            seed=seed,
+            test=paths.get("test"),
+            test_values=paths.get("test_values"),
+        )
 
     @model_validator(mode="after")
     def _selectable(self) -> Self:
-        self.selection()
+        paths = dict.fromkeys(self.files(), Path())
+        try:
+            self.selection(paths, 0)
+            self.holdout(paths, Holdout.fraction, 0)
+        except InputError as error:
+            raise ValueError(in_config_words(str(error))) from None
         return self
+
+
+def in_config_words(message: str) -> str:
+    """The reader names flags, such as --subset-by. A config has keys, such as `subset_by`."""
+    message = re.sub(
+        r"--select (\S+=0)\b",
+        lambda found: f"`select: {{{found[1].replace('=', ': ').replace(',', ', ')}}}`",
+        message,
+    )
+    return re.sub(r"(?<!\S)--([a-z][a-z-]*)", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
 
 
 class Dataset(Extract, Bounds):

@@ -1,31 +1,40 @@
-"""Take a dataset's field from its file: subset, detrend, scale and split."""
+"""Take a dataset's field from its files: subset, transform, split and scale."""
 
+from contextlib import ExitStack
+
+from mixfield.campaign.dataset_files import locate, obtained
 from mixfield.campaign.jobs import SubsetJob
-from mixfield.campaign.plan import locate
-from mixfield.campaign.sample import Sample, draw_split
+from mixfield.campaign.sample import Sample
 from mixfield.campaign.seeds import seed_for
-from mixfield.data.reader import read_observations
-from mixfield.data.transforms import remove_plane, scale_to_unit_square, standardise
+from mixfield.campaign.sources import in_config_words
+from mixfield.data.splits import read_split
+from mixfield.data.transforms import scale_to_unit_square, standardise
 from mixfield.errors import InputError
 
 
 def subset_sample(job: SubsetJob) -> Sample:
-    files, seed = locate(job.name, job.extract), seed_for(job.seed, job.name, "subset")
-    points = read_observations(files["path"], job.extract.selection(files.get("values"), seed))
-    locations, values = points.locations, points.values
-    if len(values) != 1:
-        raise InputError(
-            f"datasets.{job.name}: {files['path']} holds {len(values)} fields, and a dataset is one: "
-            "choose it with value or select"
-        )
-    if job.extract.detrend:
-        values = remove_plane(locations, values)
-    if job.extract.scale:
-        locations, values = scale_to_unit_square(locations), standardise(values)
+    extract, local, seed = job.extract, locate(job.name, job.extract), seed_for(job.seed, job.name, "subset")
+    try:
+        with ExitStack() as stack:
+            files = {
+                key: stack.enter_context(obtained(file, local.get(key)))
+                for key, file in extract.files().items()
+            }
+            holdout = extract.holdout(files, job.holdout, seed_for(job.seed, job.name, "split"))
+            points, held_out = read_split(files["path"], extract.selection(files, seed), holdout)
+        locations, values = points.locations, points.values
+        if len(values) != 1:
+            raise InputError(
+                f"{files['path']} holds {len(values)} fields, and a dataset is one: choose with --value"
+            )
+        if extract.scale:
+            locations, values = scale_to_unit_square(locations), standardise(values)
+    except InputError as error:
+        raise InputError(f"datasets.{job.name}: {in_config_words(str(error))}") from error
     return Sample(
         locations=locations,
         values=values,
-        held_out=draw_split(len(locations), job.holdout, seed_for(job.seed, job.name, "split")),
+        held_out=held_out,
         seeds=[seed],
         covariates=points.covariates,
         notes=f"Reading {job.name}: {'; '.join(points.notes)}.",

@@ -14,18 +14,18 @@ if TYPE_CHECKING:
     from mixfield.data.reader import Observations
 
 
-def check_output(path: Path, suffixes: tuple[str, ...], *inputs: Path | None) -> None:
+def check_output(path: Path, suffixes: tuple[str, ...], *inputs: Path | None, flag: str = "--out") -> None:
     if path.suffix.lower() not in suffixes:
-        raise InputError(f"--out {path} must end in {' or '.join(suffixes)}")
+        raise InputError(f"{flag} {path} must end in {' or '.join(suffixes)}")
     try:
         if path.exists() and not path.is_file():
-            raise InputError(f"--out {path} is a folder or a device: name a file")
+            raise InputError(f"{flag} {path} is a folder or a device: name a file")
         if path.exists() and any(other and other.exists() and path.samefile(other) for other in inputs):
-            raise InputError(f"--out {path} is also an input, which would be lost: choose another name")
+            raise InputError(f"{flag} {path} is also an input, which would be lost: choose another name")
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError(
-            f"--out {path} cannot be written ({error.strerror}): choose a folder that exists and is writable"
+            f"{flag} {path} cannot be written ({error.strerror}): choose a folder that exists and is writable"
         ) from error
 
 

@@ -26,8 +26,16 @@ class InputFlags:
     average_repeats: Annotated[
         bool, flag("--average-repeats", None, "Average the rows that are at one location.")
     ] = False
-    subset: Annotated[int | None, flag("--subset", "N", "Keep N points, drawn at random.")] = None
+    subset: Annotated[int | None, flag("--subset", "N", "Keep N points.")] = None
+    subset_by: Annotated[
+        str, flag("--subset-by", "WAY", "random (default), region (one square) or blocks.")
+    ] = "random"
+    block_size: Annotated[
+        float | None, flag("--block-size", "SIDE", "In the coordinates' units. Default: about ten are drawn.")
+    ] = None
     seed: Annotated[int, flag("--seed", "S", "For whatever is drawn at random. Default: 0.")] = 0
+    log: Annotated[bool, flag("--log", None, "Model the natural logarithm of the values.")] = False
+    detrend: Annotated[bool, flag("--detrend", None, "Subtract the least-squares plane first.")] = False
 
     def settings(self) -> Selection:
         box = parse_list(self.bbox, "--bbox", "XMIN,XMAX,YMIN,YMAX", 4)

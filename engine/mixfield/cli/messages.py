@@ -1,5 +1,6 @@
 """Messages and progress, on standard error. Text from files is printed as it is, never as markup."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +10,9 @@ _FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 5.0, 600.0
 
 
 def tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    # A name in a file must not reach the terminal as an escape sequence.
+    shown = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda control: f"\\x{ord(control[0]):02x}", message)
+    print(shown, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

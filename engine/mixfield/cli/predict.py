@@ -1,7 +1,7 @@
 """`mixfield predict`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,16 +10,20 @@ import typer
 from mixfield.cli.files import check_output, file_rows, read_data
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
-from mixfield.cli.messages import progress, tell, tell_notes, warn
+from mixfield.cli.messages import progress, tell, warn
 from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, ModelFlags, flag
 from mixfield.cli.parsing import parse_theta
+from mixfield.cli.ranks import is_root
 from mixfield.cli.records import arithmetic_lines, arithmetic_record
+from mixfield.cli.targets import TargetFlags
 from mixfield.errors import InputError, NumericalError
 
 if TYPE_CHECKING:
     from mixfield.arrays import Floats
+    from mixfield.data.description import Description
     from mixfield.data.reader import Observations
     from mixfield.inference.fitted import Fit
+    from mixfield.inference.results import Prediction
     from mixfield.inference.settings import Model, Theta
 
 
@@ -27,8 +31,11 @@ if TYPE_CHECKING:
 def predict(
     *,
     data: Data,
-    at: Annotated[Path, flag("--at", "TARGETS", "A table of locations, with any covariates.")],
+    target_flags: TargetFlags,
     out: Annotated[Path, flag("--out", "FILE", "FILE.csv or FILE.nc.")],
+    picture: Annotated[
+        Path | None, flag("--map", "FILE", "Draw the mean and standard deviation: .png, .pdf or .svg.")
+    ] = None,
     theta: Annotated[list[str] | None, THETA_FLAG] = None,
     fit: Annotated[Path | None, flag("--fit", "FIT.nc", "Take the model and THETA from a saved fit.")] = None,
     replicate: Annotated[int | None, flag("--replicate", "R", "Which, from 0, if there are several.")] = None,
@@ -43,41 +50,44 @@ def predict(
     \b
     Examples:
       mixfield predict field.csv --fit fit.nc --at targets.csv --out kriged.csv
-      mixfield predict field.csv --theta variance=1.5,range=0.1,smoothness=0.6 --at grid.csv --out kriged.nc
+      mixfield predict field.csv --theta variance=1.5,range=0.1,smoothness=0.6 --at grid.nc --out kriged.nc
+      mixfield predict fit.nc --fit fit.nc --resolution 0.01 --out kriged.nc --map kriged.png
     """
     if (fit is None) == (not theta):
         raise InputError("predict needs the parameters from one place: give either --theta or --fit")
     compute, selection = compute_flags.settings(), input_flags.settings()
-    check_output(out, (".csv", ".nc"), data, at, fit, selection.values)
+    inputs = data, target_flags.at, fit, selection.values
+    check_output(out, (".csv", ".nc"), *inputs)
+    if picture:
+        check_output(picture, (".png", ".pdf", ".svg"), *inputs, flag="--map")
 
-    from mixfield.campaign.fit_file import load_fits
+    from mixfield.campaign.fit_file import load_description, load_fits
     from mixfield.data.fields import write_prediction
-    from mixfield.data.reader import read_targets, wrap_longitudes
     from mixfield.inference import kriging
 
-    observations = read_data(data, selection)
+    observations = read_data(data, target_flags.for_data(data, selection))
     fits = load_fits(fit) if fit else []
     field, chosen = _positions(replicate, (len(observations.values), len(fits)))
     values = observations.values[field]
     if fit:
+        _check_transforms(load_description(fit), observations.description)
         model, parameters = _from_fit(fits[chosen], model_flags, observations, values)
     else:
         parameters = parse_theta(theta, "--theta")
         model = model_flags.settings(parameters)
-    targets = read_targets(at, observations.coordinates, selection.covariates)
-    tell_notes(at, targets.notes)
-    places = targets.locations
-    if observations.geographic and selection.bbox:
-        places = wrap_longitudes(places, selection.bbox)
+    targets, places = target_flags.read(observations, selection)
 
     problem = observations.locations, values, places, parameters
     shared: dict[str, Any] = {"model": model, "compute": compute}
-    shared |= {"covariates": observations.covariates, "target_covariates": targets.covariates}
+    shared |= {"covariates": observations.covariates, "target_covariates": targets.points.covariates}
     with file_rows(observations), progress(f"kriging {len(places)} targets from {len(values)} points"):
         prediction = kriging.predict(*problem, **shared, refine=refine)
         drawn = None
         if draws:
             drawn = kriging.simulate_conditional(*problem, **shared, draws=draws, seed=selection.seed).values
+    prediction, drawn = _with_plane(observations.description, field, places, prediction, drawn)
+    if observations.description.log:
+        tell("the mean and variance are those of the logarithm: exp(mean) is the field's median")
     for label, text in arithmetic_lines(prediction.arithmetic).items():
         tell(f"{label}: {text}")
     if prediction.clipped:
@@ -86,7 +96,8 @@ def predict(
             "those targets are at observed sites, use --precision 100D or a nugget"
         )
     settings = {
-        **{"data": data, "at": at, "fit": fit, "replicate": replicate, "refine": refine, "draws": draws},
+        **{"data": data, "fit": fit, "replicate": replicate, "refine": refine, "draws": draws},
+        **asdict(target_flags),
         "theta": model.complete(parameters),
         "model": asdict(model) | {"trend": model.trend or "constant"},
         "compute": asdict(compute),
@@ -94,8 +105,38 @@ def predict(
         "arithmetic": arithmetic_record(prediction.arithmetic),
         "clipped": prediction.clipped,
     }
-    write_prediction(targets.locations, prediction, drawn, out, settings)
+    if not is_root():
+        return
+    write_prediction(targets, prediction, drawn, observations.description, out, settings)
     tell(f"wrote {out}")
+    if picture:
+        from mixfield.data.maps import write_maps
+
+        write_maps(targets, places, prediction, observations, picture)
+        tell(f"wrote {picture}")
+
+
+def _with_plane(
+    description: "Description", field: int, places: "Floats", prediction: "Prediction", drawn: "Floats | None"
+) -> tuple["Prediction", "Floats | None"]:
+    """Put back what --detrend took away."""
+    import numpy as np
+
+    from mixfield.data.transforms import plane_heights
+
+    if not description.planes:
+        return prediction, drawn
+    tell("the plane is added back to the mean, as if it were known: --trend linear allows for its error")
+    heights = plane_heights(np.array(description.planes[field]), places)
+    return replace(prediction, mean=prediction.mean + heights), None if drawn is None else drawn + heights
+
+
+def _check_transforms(fitted: "Description", read: "Description") -> None:
+    if fitted.transforms != read.transforms:
+        raise InputError(
+            f"the fit was made with {fitted.transforms or 'no transform'}, and the data are read with "
+            f"{read.transforms or 'none'}: give --log and --detrend as for the fit"
+        )
 
 
 def _positions(replicate: int | None, counts: Sequence[int]) -> list[int]:

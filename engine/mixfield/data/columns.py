@@ -1,13 +1,15 @@
 """Which columns of a table are the coordinates, the values and the rest."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.data.names import LATITUDE, LONGITUDE, X_NAMES, Y_NAMES, bare, listing, matches
+from mixfield.data.description import Description
+from mixfield.data.names import LATITUDE, LONGITUDE, X_NAMES, Y_NAMES, bare, described, listing, matches
 from mixfield.data.observations import Observations
 from mixfield.data.selection import Selection
 from mixfield.data.table import Table, read_table
@@ -36,17 +38,21 @@ def table_observations(path: Path, selection: Selection) -> tuple[Observations, 
     else:
         coordinates = _plane(table, selection.x, selection.y, taken, spare=False) + z
         columns = table.numbers([*coordinates, *taken])
-        names, values = _separate_values(Path(selection.values), selection, len(table.rows))
+        names, values = _separate_values(Path(selection.values), selection, len(table.cells))
         source = f" of {Path(selection.values).name}"
     if selection.speed:
-        values, described = [np.hypot(*values)], f"the speed from columns {listing(names)}"
+        values, origin = [np.hypot(*values)], f"the speed from columns {listing(names)}"
+        u, v = map(described, names)
+        quantity = u | {"long_name": f"speed from {u['long_name']} and {v['long_name']}"}
     else:
-        described = f"column {listing(names, 3)}"
+        origin = f"column {listing(names, 3)}"
+        quantity = described(names[0] if len(names) == 1 and not names[0].isdigit() else "value")
     points = _points(table, columns, coordinates, covariates, np.array(values))
-    return points.noting(f"value: {described}{source}"), columns[masks[0]] if masks else None
+    points = replace(points, description=replace(points.description, value=quantity))
+    return points.noting(f"value: {origin}{source}"), columns[masks[0]] if masks else None
 
 
-def table_targets(path: Path, coordinates: tuple[str, ...], covariates: tuple[str, ...]) -> Observations:
+def table_targets(path: Path, coordinates: Sequence[str], covariates: tuple[str, ...]) -> Observations:
     """Every row. The columns named in `coordinates` are taken if the table has them, else the usual ones."""
     table = read_table(path, coordinates[:2])
     z = [table.column(name, "--z") for name in coordinates[2:]]
@@ -54,7 +60,7 @@ def table_targets(path: Path, coordinates: tuple[str, ...], covariates: tuple[st
     same = bool(coordinates) and all(matches(name, table.names) for name in coordinates[:2])
     x, y = coordinates[:2] if same else (None, None)
     names = _plane(table, x, y, [*z, *extra], spare=True) + z
-    return _points(table, table.numbers([*names, *extra]), names, extra, np.empty((0, len(table.rows))))
+    return _points(table, table.numbers([*names, *extra]), names, extra, np.empty((0, len(table.cells))))
 
 
 def _points(
@@ -63,13 +69,14 @@ def _points(
     if len(set(coordinates)) < len(coordinates):
         raise InputError(f"the coordinates are columns {listing(coordinates)}: name a different one for each")
     taken = ", ".join(f"{axis}: column {name}" for axis, name in zip("xyz", coordinates, strict=False))
+    titles = [axis if name.isdigit() else name for axis, name in zip("xyz", coordinates, strict=False)]
     return Observations(
         locations=np.column_stack([columns[name] for name in coordinates]),
         values=values,
         covariates=np.column_stack([columns[name] for name in covariates]) if covariates else None,
-        rows=np.array([row.line for row in table.rows], dtype=np.intp),
-        coordinates=tuple(coordinates),
+        rows=table.lines,
         geographic=bare(coordinates[0]) in LONGITUDE and bare(coordinates[1]) in LATITUDE,
+        description=Description(names=coordinates, coordinates=[described(name) for name in titles]),
         notes=(*table.notes, taken),
     )
 
@@ -119,9 +126,9 @@ def _separate_values(path: Path, selection: Selection, count: int) -> tuple[list
         columns = table.numbers(names)
     except InputError as error:
         raise InputError(f"in its values file {path}: {error}") from error
-    if len(table.rows) != count:
+    if len(table.cells) != count:
         raise InputError(
-            f"there are {count} locations, but {path} has {len(table.rows)} values: they are matched by "
+            f"there are {count} locations, but {path} has {len(table.cells)} values: they are matched by "
             "position, so give one for each, with NA for any that is missing"
         )
     return names, [columns[name] for name in names]

@@ -1,58 +1,96 @@
-"""Fields and predictions as files: x, y and perhaps z, then variables along the points."""
+"""Simulated fields and predictions as files: CSV, or NetCDF that follows the CF conventions."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from mixfield.arrays import Floats
+from mixfield.data.description import Description
 from mixfield.data.output import atomic_path, write_netcdf
 from mixfield.inference.results import Prediction, Simulation
 
+if TYPE_CHECKING:
+    from mixfield.data.targets import Targets
 
-def _coordinates(locations: Floats) -> dict[str, tuple[str, Floats]]:
-    return {axis: ("point", column) for axis, column in zip("xyz", locations.T, strict=False)}
 
-
-def fields_dataset(locations: Floats, values: Floats) -> xr.Dataset:
+def fields_dataset(locations: Floats, values: Floats, description: Description | None = None) -> xr.Dataset:
     """The layout that the reader takes without being told anything."""
-    return xr.Dataset(
+    coordinates = {axis: ("point", column) for axis, column in zip("xyz", locations.T, strict=False)}
+    dataset = xr.Dataset(
         {"value": (("replicate", "point"), values)},
-        coords={**_coordinates(locations), "replicate": np.arange(len(values))},
+        coords={**coordinates, "replicate": np.arange(len(values))},
     )
+    if description is not None:
+        dataset.attrs["description"] = description.to_json()
+        for axis, about in zip("xyz", description.coordinates, strict=False):
+            dataset[axis].attrs = about
+    return dataset
 
 
 def write_simulation(simulation: Simulation, path: Path, settings: Mapping[str, Any]) -> None:
-    dataset = fields_dataset(simulation.locations, simulation.values)
-    if path.suffix.lower() == ".csv" and len(simulation.values) == 1:
-        dataset = dataset.squeeze("replicate")
-    _write(dataset, path, "simulation", settings)
+    values = simulation.values
+    if path.suffix.lower() == ".csv":
+        _write_csv(
+            simulation.locations,
+            _numbered("value", values) if len(values) > 1 else {"value": values[0]},
+            path,
+        )
+    else:
+        write_netcdf(fields_dataset(simulation.locations, values), path, kind="simulation", settings=settings)
 
 
 def write_prediction(
-    targets: Floats, prediction: Prediction, draws: Floats | None, path: Path, settings: Mapping[str, Any]
+    targets: "Targets",
+    prediction: Prediction,
+    draws: Floats | None,
+    description: Description,
+    path: Path,
+    settings: Mapping[str, Any],
 ) -> None:
-    dataset = xr.Dataset(
-        {"mean": ("point", prediction.mean), "variance": ("point", prediction.variance)},
-        coords=_coordinates(targets),
-    )
+    if path.suffix.lower() == ".csv":
+        columns = {"mean": prediction.mean, "variance": prediction.variance}
+        _write_csv(
+            targets.points.locations, columns | ({} if draws is None else _numbered("draw", draws)), path
+        )
+    else:
+        dataset = _prediction_dataset(targets, prediction, draws, description)
+        write_netcdf(dataset, path, kind="prediction", settings=settings)
+
+
+def _prediction_dataset(
+    targets: "Targets", prediction: Prediction, draws: Floats | None, description: Description
+) -> xr.Dataset:
+    dataset, dimensions, quantity = targets.frame.copy(), tuple(targets.sizes), description.quantity
+    name = quantity.get("long_name", "value")
+    shared = {"grid_mapping": str(*dataset.data_vars)} if dataset.data_vars else {}
+    about_variance = {"long_name": f"kriging variance of {name}"}
+    if units := quantity.get("units"):
+        about_variance["units"] = units if units == "1" else f"({units})^2"
+    about_mean = quantity | {"long_name": f"kriging mean of {name}", "ancillary_variables": "variance"}
+    dataset["mean"] = (dimensions, targets.spread(prediction.mean), about_mean | shared)
+    dataset["variance"] = (dimensions, targets.spread(prediction.variance), about_variance | shared)
     if draws is not None:
-        dataset["draw"] = (("realisation", "point"), draws)
-    _write(dataset, path, "prediction", settings)
+        about_draws = quantity | {"long_name": f"conditional simulation of {name}"}
+        dataset["draw"] = (("realisation", *dimensions), targets.spread(draws), about_draws | shared)
+    for scalar, saved in description.scalars.items():
+        if scalar not in dataset.variables and scalar not in dataset.dims:
+            dataset.coords[scalar] = xr.Variable((), saved["data"], saved["attrs"])
+    for coordinate in dataset.coords.values():
+        if not coordinate.isnull().any():
+            coordinate.encoding["_FillValue"] = None
+    return dataset.assign_attrs(
+        Conventions="CF-1.11", title=f"Kriging of {name}", source="mixfield", history="mixfield predict"
+    )
 
 
-def _write(dataset: xr.Dataset, path: Path, kind: str, settings: Mapping[str, Any]) -> None:
-    if path.suffix.lower() != ".csv":
-        write_netcdf(dataset, path, kind=kind, settings=settings)
-        return
-    columns = {axis: dataset[axis].values for axis in "xyz" if axis in dataset.coords}
-    for name, variable in dataset.data_vars.items():
-        if variable.ndim == 1:
-            columns[str(name)] = variable.values
-        else:
-            columns |= {f"{name}_{number}": row for number, row in enumerate(variable.values)}
+def _numbered(name: str, rows: Floats) -> dict[str, Floats]:
+    return {f"{name}_{number}": row for number, row in enumerate(rows)}
+
+
+def _write_csv(locations: Floats, columns: dict[str, Floats], path: Path) -> None:
     with atomic_path(path) as temporary:
-        pd.DataFrame(columns).to_csv(temporary, index=False)
+        pd.DataFrame(dict(zip("xyz", locations.T, strict=False)) | columns).to_csv(temporary, index=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import islice
 
 from mixfield.errors import InputError
 
@@ -18,8 +19,15 @@ def bare(name: str) -> str:
     return _UNITS.sub("", name.strip(" ,;").casefold())
 
 
+def described(name: str) -> dict[str, str]:
+    """`Rain (mm)` is `Rain`, in `mm`."""
+    parts = re.fullmatch(r"(.*\S)\s*[(\[](.+)[)\]]", name)
+    return {"long_name": parts[1], "units": parts[2]} if parts else {"long_name": name}
+
+
 def listing(names: Collection[object], most: int = 40) -> str:
-    shown = ", ".join(str(name) for name in list(names)[:most])
+    texts = map(str, islice(names, most))
+    shown = ", ".join(text if text.isprintable() else repr(text) for text in texts)
     return shown + f" and {len(names) - most} more" * (len(names) > most)
 
 

@@ -2,34 +2,31 @@
 
 import math
 import re
-from typing import Any
 
 import netCDF4
 import numpy as np
+import xarray as xr
 
 from mixfield.data.names import listing
+from mixfield.data.netcdf_file import attribute, unpacked
 from mixfield.errors import InputError
 
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T _]\d\d(:\d\d){0,2})?)?")
 _MIDNIGHT = "0000-00-00T00:00:00"
 
 
-def attribute(variable: "netCDF4.Variable[Any]", name: str) -> str:
-    return str(variable.getncattr(name)) if name in variable.ncattrs() else ""
-
-
-def labels(dataset: netCDF4.Dataset, dimension: str) -> list[str]:
+def labels(dataset: xr.Dataset, dimension: str) -> list[str]:
     """As a user would type them; none if the file has none. WRF keeps its times in `Times`."""
-    variable = dataset.variables.get(dimension, dataset.variables.get("Times"))
-    if variable is None or variable.dimensions[:1] != (dimension,):
+    name = dimension if dimension in dataset.variables else "Times"
+    if name not in dataset.variables or dataset[name].dims != (dimension,):
         return []
-    entries = variable[:]
-    if entries.dtype.kind == "S" and entries.ndim == 2:
-        entries = netCDF4.chartostring(entries)
-    if entries.ndim != 1:
-        return []
+    variable = dataset[name]
+    entries = variable.to_numpy()
     if entries.dtype.kind not in "fiu":
-        return [_iso(str(entry).strip()) for entry in entries]
+        texts = (each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in entries)
+        return [_iso(text.strip()) for text in texts]
+    if {"scale_factor", "add_offset"} & set(variable.attrs):
+        entries = unpacked(variable, {}).to_numpy()
     if " since " in (units := attribute(variable, "units")):
         try:
             dates = netCDF4.num2date(entries, units, attribute(variable, "calendar") or "standard")
@@ -43,15 +40,15 @@ def _iso(label: str) -> str:
     return re.sub("[ _]", "T", label) if _DATE.fullmatch(label) else label
 
 
-def choices(dataset: netCDF4.Dataset, dimension: str) -> str:
+def choices(dataset: xr.Dataset, dimension: str) -> str:
     known = labels(dataset, dimension)
-    positions = f"a position from 0 to {len(dataset.dimensions[dimension]) - 1}"
+    positions = f"a position from 0 to {dataset.sizes[dimension] - 1}"
     return f"{positions}, or a label ({listing(known, 6)})" if known else positions
 
 
-def position(dataset: netCDF4.Dataset, dimension: str, choice: int | str) -> int:
+def position(dataset: xr.Dataset, dimension: str, choice: int | str) -> int:
     if isinstance(choice, int):
-        found = [choice] if 0 <= choice < len(dataset.dimensions[dimension]) else []
+        found = [choice] if 0 <= choice < dataset.sizes[dimension] else []
     else:
         found = _labelled(labels(dataset, dimension), _iso(choice.strip()))
     if len(found) != 1:

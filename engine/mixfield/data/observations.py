@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixfield.arrays import Floats, Indices
+from mixfield.data.description import Description
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -17,8 +18,8 @@ class Observations:
         values: (replicates, n). Targets have no replicates.
         covariates: (n, k), or None.
         rows: Each point's line in a table, or its cell in the NetCDF slice, counted from 1.
-        coordinates: The names of the columns or variables that gave `locations`.
         geographic: Whether the file says that x and y are longitude and latitude.
+        description: Names and units, and any transform of the values.
         notes: What was taken, and what was dropped and why.
     """
 
@@ -26,8 +27,8 @@ class Observations:
     values: Floats
     covariates: Floats | None
     rows: Indices
-    coordinates: tuple[str, ...]
     geographic: bool
+    description: Description
     notes: tuple[str, ...]
 
     def take(self, points: Indices | NDArray[np.bool_]) -> "Observations":

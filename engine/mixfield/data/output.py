@@ -1,5 +1,6 @@
 """Result files: written whole or not at all, and stamped with what made them."""
 
+import errno
 import json
 import os
 import platform
@@ -12,21 +13,32 @@ from typing import Any
 
 import xarray as xr
 
-from mixfield.covariance.compute import usable_cores
+from mixfield.covariance.limits import usable_cores
 from mixfield.errors import InputError
 
 FORMAT_VERSION = 1
-_PACKAGES = ("mixfield", "numpy", "scipy", "nlopt", "ml_dtypes", "xarray", "netCDF4")
+_PACKAGES = ("mixfield", "numpy", "scipy", "nlopt", "xarray", "netCDF4")
+_PROBE = bytes(1 << 20)
 
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """A temporary name beside `path`, with its suffix, which replaces `path` if the block succeeds."""
+    """A temporary name beside `path`, with its suffix, which replaces `path` if the block succeeds.
+
+    A failure to write is an OSError that names `path`.
+    """
     path = Path(path)
     temporary = path.with_name(f".partial-{secrets.token_hex(8)}{path.suffix}")
     try:
         yield temporary
+        # Otherwise a crash could leave the new name on a file whose content never reached the disk.
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
         temporary.replace(path)
+    except OSError as error:
+        if error.filename not in (None, temporary, str(temporary)):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -63,7 +75,15 @@ def write_netcdf(dataset: xr.Dataset, path: Path, *, kind: str, settings: Mappin
         hardware=json.dumps(hardware()),
     )
     with atomic_path(path) as temporary:
-        stamped.to_netcdf(temporary, engine="netcdf4", format="NETCDF4")
+        try:
+            stamped.to_netcdf(temporary, engine="netcdf4", format="NETCDF4")
+        except (OSError, RuntimeError) as error:
+            # HDF5 reports a full disk as "HDF error" or "Permission denied". A plain write gets the cause.
+            with temporary.open("ab") as file:
+                for _ in range(1 + stamped.nbytes // len(_PROBE)):
+                    file.write(_PROBE)
+                os.fsync(file.fileno())
+            raise OSError(errno.EIO, f"NetCDF could not write the file ({error})") from error
 
 
 def open_netcdf(path: Path, kind: str) -> xr.Dataset:

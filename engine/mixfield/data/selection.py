@@ -20,7 +20,9 @@ class Selection:
         mask: Keep the points where this is above 0.5.
         bbox: Keep the points within (xmin, xmax, ymin, ymax), edges included.
         average_repeats: Replace the rows at one place by their mean.
-        subset: Keep this many points, drawn at random with `seed`.
+        subset: Keep this many points, drawn with `seed`.
+        subset_by: One by one (`random`), as one square (`region`), or as squares of `block_size` (`blocks`).
+        log, detrend: Take the values' natural logarithms; then subtract their least-squares plane.
     """
 
     x: str | None = None
@@ -35,7 +37,11 @@ class Selection:
     bbox: tuple[float, float, float, float] | None = None
     average_repeats: bool = False
     subset: int | None = None
+    subset_by: str = "random"
+    block_size: float | None = None
     seed: int = 0
+    log: bool = False
+    detrend: bool = False
 
     def __post_init__(self) -> None:
         if (self.x is None) != (self.y is None):
@@ -48,5 +54,43 @@ class Selection:
             raise InputError(f"--bbox is {self.bbox}: give finite XMIN,XMAX,YMIN,YMAX with YMIN below YMAX")
         if self.subset is not None and self.subset < 1:
             raise InputError(f"--subset is {self.subset}: it must be at least 1")
+        if self.subset_by not in ("random", "region", "blocks"):
+            raise InputError(f"--subset-by {self.subset_by!r} is not known: choose random, region or blocks")
+        if self.subset_by != "random" and self.subset is None:
+            raise InputError(f"--subset-by {self.subset_by} needs a number of points: give --subset")
+        _check_block_size(self.block_size, self.subset_by)
         if self.seed < 0:
             raise InputError(f"--seed is {self.seed}: it must be zero or more")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Holdout:
+    """Which points to keep from a fit, and test it on.
+
+    Attributes:
+        by: Draw `fraction` of them one by one (`random`), or as squares of `block_size` (`blocks`).
+        test: A file whose points are held out instead, with their values in `test_values` if that is given.
+    """
+
+    fraction: float = 0.1
+    by: str = "random"
+    block_size: float | None = None
+    seed: int = 0
+    test: Path | None = None
+    test_values: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.by not in ("random", "blocks"):
+            raise InputError(f"--holdout-by {self.by!r} is not known: choose random or blocks")
+        _check_block_size(self.block_size, self.by)
+        if self.test is not None and self.by != "random":
+            raise InputError("--test and --holdout-by both say what is held out: give one of them")
+        if self.test is None and self.test_values is not None:
+            raise InputError("--test-values holds the values of a test file: give its locations with --test")
+
+
+def _check_block_size(side: float | None, by: str) -> None:
+    if side is not None and by != "blocks":
+        raise InputError("--block-size changes nothing unless points are drawn by blocks: leave it out")
+    if side is not None and not 0 < side < math.inf:
+        raise InputError(f"--block-size is {side:g}: give a side above zero, in the units of the coordinates")

@@ -15,6 +15,18 @@ def scale_to_unit_square(locations: Floats) -> Floats:
     return scaled
 
 
+def fit_planes(locations: Floats, values: Floats) -> Floats:
+    """Each field's least-squares plane, as an intercept and a slope for each coordinate."""
+    centre = locations.mean(axis=0)
+    slopes = np.linalg.lstsq(locations - centre, (values - values.mean(axis=-1, keepdims=True)).T)[0].T
+    intercepts = np.asarray(values.mean(axis=-1) - slopes @ centre)
+    return np.concatenate([intercepts[..., None], slopes], axis=-1)
+
+
+def plane_heights(planes: Floats, locations: Floats) -> Floats:
+    return planes[..., :1] + planes[..., 1:] @ locations.T
+
+
 def remove_plane(locations: Floats, values: Floats) -> Floats:
     """The residuals from each field's least-squares plane."""
     design = np.column_stack([np.ones(len(locations)), scale_to_unit_square(locations)])

@@ -1,0 +1,108 @@
+"""`mixfield validate`."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from mixfield.cli.files import file_rows
+from mixfield.cli.groups import with_groups
+from mixfield.cli.inputs import InputFlags
+from mixfield.cli.messages import progress, tell_notes, warn
+from mixfield.cli.options import ComputeFlags, Data, Json, ModelFlags, flag, given
+from mixfield.cli.parsing import parse_theta
+from mixfield.cli.records import fit_lines, fit_record, print_json, print_lines
+from mixfield.data.selection import Holdout
+from mixfield.errors import InputError, NumericalError
+
+if TYPE_CHECKING:
+    from mixfield.arrays import Floats
+    from mixfield.data.observations import Observations
+    from mixfield.inference.fitted import Fit
+
+
+@with_groups
+def validate(
+    *,
+    data: Data,
+    holdout: Annotated[float | None, flag("--holdout", "SHARE", "Of the points. Default: 0.1.")] = None,
+    holdout_by: Annotated[str, flag("--holdout-by", "WAY", "random (default) or blocks.")] = "random",
+    test: Annotated[Path | None, flag("--test", "FILE", "Hold out this file's points instead.")] = None,
+    test_values: Annotated[Path | None, flag("--test-values", "FILE", "As --values, for --test.")] = None,
+    fix: Annotated[list[str] | None, flag("--fix", "THETA", "Hold these, as in smoothness=0.5.")] = None,
+    as_json: Json = False,
+    model_flags: ModelFlags,
+    compute_flags: ComputeFlags,
+    input_flags: InputFlags,
+) -> None:
+    """Fit without some points, krige them, and score the predictions.
+
+    \b
+    Examples:
+      mixfield validate stations.csv --value rainfall --nugget --holdout 0.2 --holdout-by blocks
+      mixfield validate train.txt --values u_train.txt --subset 5000 --test test.txt --test-values u_test.txt
+    """
+    if test is not None and holdout is not None:
+        raise InputError("--test and --holdout both say what is held out: give one of them")
+    side = input_flags.block_size if holdout_by == "blocks" else None
+    if side is not None and input_flags.subset_by != "blocks":
+        input_flags = replace(input_flags, block_size=None)
+    model, compute, selection = model_flags.settings(), compute_flags.settings(), input_flags.settings()
+    # With the subset's own seed, the first block to be drawn would also be the first to be held out.
+    choices = given(fraction=holdout, block_size=side, test=test, test_values=test_values)
+    split = Holdout(by=holdout_by, seed=selection.seed + 1, **choices)
+
+    from mixfield.data.splits import read_split
+    from mixfield.inference.fitting import fit_replicates
+    from mixfield.inference.settings import Search
+
+    search = Search(fix=parse_theta(fix, "--fix"))
+    points, held_out = read_split(data, selection, split)
+    tell_notes(data, points.notes)
+    fitted, tested = points.take(~held_out), points.take(held_out)
+    with (
+        file_rows(fitted),
+        progress(f"fitting {len(fitted.rows)} points, to krige {len(tested.rows)}") as show,
+    ):
+        fits = fit_replicates(
+            fitted.locations,
+            fitted.values,
+            model=model,
+            compute=compute,
+            search=search,
+            covariates=fitted.covariates,
+            progress=lambda done, factorizations, best: show(f"{factorizations} factorizations"),
+        )
+        scores = [_scores(fit, tested, values) for fit, values in zip(fits, tested.values, strict=True)]
+    for replicate, (fit, scored) in enumerate(zip(fits, scores, strict=True)):
+        if as_json:
+            print_json({"replicate": replicate} | fit_record(fit) | scored)
+        else:
+            lines = {label: f"{scored[key]:.6g}" for key, label in _LABELS.items() if scored[key] is not None}
+            print_lines(fit_lines(fit) | lines, replicate, len(fits))
+        if fit.status != "converged":
+            warn(f"replicate {replicate}: " * (len(fits) > 1) + f"{fit.status}: {fit.message}")
+    if all(fit.theta is None for fit in fits):
+        raise NumericalError("there is no estimate to krige with, for the reason above")
+
+
+_LABELS = {
+    "held_out": "held out",
+    "mspe": "MSPE",
+    "uncertainty_mean": "mean variance",
+    "coverage": "95% coverage",
+}
+
+
+def _scores(fit: "Fit", tested: "Observations", values: "Floats") -> dict[str, Any]:
+    """Coverage is of observations, so its intervals include the nugget."""
+    from scipy.special import ndtri
+
+    from mixfield.inference.scores import score
+
+    scored = dict.fromkeys([*_LABELS, "uncertainty_sum"]) | {"held_out": len(values)}
+    if fit.theta is None:
+        return scored
+    prediction = fit.predict(tested.locations, covariates=tested.covariates)
+    reach = ndtri(0.975) * (prediction.variance + fit.theta.get("nugget", 0.0)) ** 0.5
+    coverage = float((abs(values - prediction.mean) <= reach).mean())
+    return scored | asdict(score(prediction, values)) | {"coverage": coverage}
