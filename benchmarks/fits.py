@@ -13,8 +13,8 @@ from scipy.linalg import lapack
 
 import mixfield as mf
 from mixfield.arrays import Floats
-from mixfield.covariance.compute import usable_cores
 from mixfield.covariance.correlation import Correlation
+from mixfield.covariance.limits import usable_cores
 from mixfield.devices.cpu import Cpu
 from mixfield.inference.simulation import jittered_grid
 from mixfield.linalg.bands import Bands, default_tile_size

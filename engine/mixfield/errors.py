@@ -15,6 +15,17 @@ class NotPositiveDefiniteError(NumericalError):
     """A Cholesky factorization met a pivot that is not positive."""
 
 
+class TooLargeError(InputError):
+    """The matrix would not fit. Sizes are in bytes, and `fitting_n` is a number of points that would."""
+
+    def __init__(self, message: str, needed: int, available: int, fitting_n: int) -> None:
+        super().__init__(message, needed, available, fitting_n)
+        self.needed, self.available, self.fitting_n = needed, available, fitting_n
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class RepeatedLocationsError(InputError):
     """Observations share a location, and the model has no nugget. `rows` holds the groups, from 0."""
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from mixfield.covariance import automatic, factored
+from mixfield.covariance import automatic, teams
 from mixfield.devices import onednn
 from mixfield.devices.blas import serial_blas
 from mixfield.devices.cpu import Cpu
@@ -30,7 +30,7 @@ def _serial_references():
 
 @pytest.fixture
 def always_threads(monkeypatch):
-    monkeypatch.setattr(factored, "_ROWS_FOR_A_THREAD", 1)
+    monkeypatch.setattr(teams, "_ROWS_FOR_A_THREAD", 1)
 
 
 @pytest.fixture

@@ -1,8 +1,13 @@
 import json
 
 import pytest
+import yaml
 
+import mixfield as mf
 from mixfield.cli.main import main
+from mixfield.devices.cpu import Cpu
+from mixfield.inference import tuning
+from mixfield.inference.benchmark import Case, Timing, time_evaluations
 
 
 def test_contenders_compute_the_same_likelihood(capsys):
@@ -23,3 +28,27 @@ def test_contenders_compute_the_same_likelihood(capsys):
     assert whitened["gflops"] == pytest.approx(700**3 / 3e9 / whitened["median_seconds"])
     assert records["1D:99B"]["seconds"] == []
     assert "not positive definite" in records["1D:99B"]["breakdown"]
+
+
+@pytest.mark.parametrize(("budget", "expected"), [(1000, (48, 2)), (0, (32, 1))])
+def test_tune_prints_the_quickest_settings_that_it_had_time_for(capsys, monkeypatch, budget, expected):
+    def made_up(contender, _):
+        compute = contender._case.compute
+        return Timing("", 700, (1 + abs(compute.tile_size - 48) + abs(compute.lookahead - 2),))
+
+    monkeypatch.setattr(tuning, "time_rounds", made_up)
+    with pytest.raises(SystemExit, match="0"):
+        main(f"tune --n 700 --budget {budget}".split())
+    printed = capsys.readouterr()
+    assert yaml.safe_load(printed.out) == {"tile_size": expected[0], "lookahead": expected[1]}
+    assert ("raise --budget" in printed.err) == (budget == 0)
+
+
+def test_the_bound_leaves_out_the_16_bit_products(monkeypatch):
+    theta = {"variance": 1.5, "range": 0.162, "smoothness": 1.5, "nugget": 0.0}
+    case, gemm, dtypes = Case(400, theta, mf.Model(), mf.Compute(precision="10D:90H")), Cpu.gemm, []
+    monkeypatch.setattr(
+        Cpu, "gemm", lambda self, a, *rest: (dtypes.append(a.dtype.char), gemm(self, a, *rest))[1]
+    )
+    timing = time_evaluations(case, 2, bound=True)
+    assert (len(timing.seconds), timing.loglik, set(dtypes)) == (2, None, {"d"})

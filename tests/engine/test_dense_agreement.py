@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import mixfield as mf
 from mixfield.covariance import kernels
 from mixfield.covariance.correlation import Correlation
+from mixfield.covariance.table import Table
 from mixfield.inference import simulation
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -76,6 +77,15 @@ def test_matern_table_against_the_bessel_function(smoothness, range_):
     expected = dense.covariance(points[:1], points, theta, mf.Model(kernel="matern"))
     found = Correlation("matern", "euclidean", range_, smoothness).between(points[:1], points)
     assert np.abs(found - expected).max() < 1e-12
+
+
+@pytest.mark.parametrize("closest", [1e-4, 1e-60])
+def test_a_heavy_tail_is_tabulated_down_to_the_data(closest):
+    calls, r = [], np.append(0, np.geomspace(closest, 1.5, 200_000))
+    table = Table(lambda at: (calls.append(at.size), np.exp(-(at**0.05) / 0.3))[1])
+    table(found := r**2)
+    assert found == pytest.approx(np.exp(-(r**0.05) / 0.3), abs=1e-12)
+    assert sum(calls) < 20_000 or closest < 1e-50
 
 
 def test_a_new_kernel_is_one_entry(monkeypatch):

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from mixfield.arrays import Floats
+from mixfield.data.description import Description
 from mixfield.data.fields import fields_dataset
 from mixfield.data.output import open_netcdf, write_netcdf
 from mixfield.errors import InputError
@@ -24,14 +25,16 @@ _NUMBERS = ("loglik", "microergodic", "microergodic_error", "factorizations", "s
 _RECORDS = ("model", "compute", "arithmetic")
 
 
-def save_fits(fits: Sequence[Fit], path: Path, settings: Mapping[str, Any]) -> None:
+def save_fits(
+    fits: Sequence[Fit], path: Path, settings: Mapping[str, Any], description: Description | None = None
+) -> None:
     """The fits must share their locations and covariates. A number that a fit lacks is stored as NaN."""
     first = fits[0]
     if not all(
         _same(fit.locations, first.locations) and _same(fit.covariates, first.covariates) for fit in fits
     ):
         raise InputError("these fits have different locations or covariates: save each in a file of its own")
-    dataset = fields_dataset(first.locations, np.array([fit.values for fit in fits]))
+    dataset = fields_dataset(first.locations, np.array([fit.values for fit in fits]), description)
     if first.covariates is not None:
         dataset["covariates"] = (("point", "covariate"), first.covariates)
     for name in _TEXTS:
@@ -67,6 +70,10 @@ def load_fits(path: Path) -> list[Fit]:
         raise InputError(f"{path} has lost part of its fit ({error}): fit again to write it anew") from error
 
 
+def load_description(path: Path) -> Description:
+    return Description.from_json(open_netcdf(path, KIND).attrs.get("description", "{}"))
+
+
 def _optional(number: float) -> float | None:
     return None if math.isnan(number) else float(number)
 
@@ -89,11 +96,10 @@ def _fit(row: xr.Dataset, locations: Floats) -> Fit:
         },
         at_bound=tuple(name for name, bound in by_parameter("at_bound").items() if bound),
         coefficients=tuple(value for value in coefficients if not math.isnan(value)),
-        arithmetic=Arithmetic(
-            **arithmetic | {name: tuple(arithmetic[name]) for name in ("tile_map", "raised")}
-        ),
+        arithmetic=Arithmetic.from_json(arithmetic),
         model=Model(**model),
-        compute=Compute(**compute),
+        # A fit from a cluster predicts on a laptop. `arithmetic` says where it was made.
+        compute=Compute(**compute | {"grid": "1x1", "device": "cpu"}),
         locations=locations,
         values=row["value"].values,
         covariates=row["covariates"].values if "covariates" in row else None,

@@ -1,18 +1,26 @@
 """`mixfield bench`."""
 
+import json
 import statistics
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mixfield.cli.messages import progress, warn
-from mixfield.cli.options import THETA_FLAG, ComputeFlags, flag, given
+from mixfield.cli.files import check_output
+from mixfield.cli.groups import with_groups
+from mixfield.cli.messages import progress, tell, warn
+from mixfield.cli.options import THETA_FLAG, TileFlags, flag, given
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import print_json
 from mixfield.errors import InputError
 
 if TYPE_CHECKING:
     from mixfield.inference.benchmark import Timing
+    from mixfield.inference.settings import Model, Theta
+
+Kernel = Annotated[str | None, flag("--kernel", "NAME", "Default: powered-exponential.")]
 
 _VARIANTS = "100D,10D:90S,100S,1D:99H,auto"
 _THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -24,6 +32,7 @@ _COLUMNS = {
     "speedup_over_100D": "{:.2f}",
     "time_over_dpotrf": "{:.2f}",
     "peak_gb": "{:.2f}",
+    "bytes_sent": "{:.3g}",
     "fp64_error": "{:.1e}",
     "realised": "{}",
     "emulated": "{}",
@@ -36,6 +45,7 @@ _HEADINGS = (
     "speed-up",
     "/ dpotrf",
     "peak GB",
+    "bytes sent",
     "error",
     "tiles",
     "emulated",
@@ -62,6 +72,10 @@ def _record(timing: "Timing", others: dict[str, "Timing"]) -> dict[str, Any]:
         "loglik": timing.loglik,
         "fp64_error": (timing.loglik or 0) - (exact.loglik or 0) if exact and comparable else None,
         "tile_size": arithmetic and arithmetic.tile_size,
+        **{
+            key: arithmetic and getattr(arithmetic, key)
+            for key in ("grid", "device", "bytes_sent", "messages_sent")
+        },
         "realised": arithmetic and arithmetic.realised,
         "emulated": arithmetic and arithmetic.emulated,
         "raised": list(arithmetic.raised) if arithmetic else [],
@@ -79,6 +93,31 @@ def _print_table(records: list[dict[str, Any]]) -> None:
         print("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
+def benchmark_model(theta: list[str] | None, kernel: str | None) -> tuple["Theta", "Model"]:
+    from mixfield.inference.settings import Model
+
+    model = Model(**given(kernel=kernel))
+    usual = _THETA | ({"smoothness": 0.5} if kernel == "exponential" else {})
+    return model.complete(parse_theta(theta, "--theta") if theta else usual), model
+
+
+def _write_trace(timings: list["Timing"], grid: str, path: Path) -> None:
+    from mixfield.covariance.teams import ranks_for
+    from mixfield.linalg.timeline import trace_events
+
+    ranks = ranks_for(grid)
+    processes = {
+        f"{timing.name}, n = {timing.n}, rank {rank}": spans
+        for timing in timings
+        for rank, spans in enumerate(ranks.gather(timing.spans))
+        if spans
+    }
+    if ranks.rank == 0:
+        path.write_text(json.dumps({"traceEvents": list(trace_events(processes))}))
+        tell(f"wrote {path}")
+
+
+@with_groups
 def bench(
     *,
     n: Annotated[list[str] | None, flag("--n", "N,...", "Matrix sizes. Default: 1600,10000.")] = None,
@@ -86,17 +125,18 @@ def bench(
         list[str] | None, flag("--precision", "VARIANT,...", f"Default: {_VARIANTS}.")
     ] = None,
     baseline: Annotated[
-        list[str] | None, flag("--baseline", "NAME,...", "dpotrf (default), numpy, both or none.")
+        list[str] | None, flag("--baseline", "NAME,...", "dpotrf (default on one rank), numpy, both or none.")
     ] = None,
     theta: Annotated[list[str] | None, THETA_FLAG] = None,
-    kernel: Annotated[str | None, flag("--kernel", "NAME", "Default: powered-exponential.")] = None,
+    kernel: Kernel = None,
     repeat: Annotated[int, typer.Option(min=1, metavar="K", help="Timed rounds.")] = 3,
     warm_up: Annotated[bool, typer.Option(help="Run an untimed round first.")] = True,
     tolerance: Annotated[float | None, flag("--tolerance", "T", "For auto. Default: 0.01.")] = None,
-    tile_size: Annotated[int | None, flag("--tile-size", "N", "Default: a function of n alone.")] = None,
-    threads: Annotated[int | None, flag("--threads", "N", "Default: every usable core.")] = None,
-    lookahead: Annotated[int | None, flag("--lookahead", "N", "Default: 1.")] = None,
+    trace: Annotated[
+        Path | None, flag("--trace", "FILE.json", "Write the last round's tasks, for Perfetto.")
+    ] = None,
     as_json: Annotated[bool, flag("--json", None, "Print one JSON object a line.")] = False,
+    tile_flags: TileFlags,
 ) -> None:
     """Time whole evaluations (generate, whiten, factor, solve) side by side, with their peak memory.
 
@@ -104,30 +144,34 @@ def bench(
     Examples:
       mixfield bench --n 10000
       mixfield bench --n 1600 --precision 100D --baseline numpy --repeat 20
+      mpiexec -n 4 mixfield bench --n 20000 --precision 10D:90S --trace tasks.json
     """
     from mixfield.inference.benchmark import BASELINES, Case, race
-    from mixfield.inference.settings import Compute, Model
+    from mixfield.inference.settings import Compute
 
+    compute = replace(tile_flags.settings(), **given(tolerance=tolerance))
+    if trace:
+        check_output(trace, (".json",), flag="--trace")
     sizes = _items(n or ["1600,10000"])
     if not all(size.isdecimal() and int(size) > 0 for size in sizes):
         raise InputError(f"--n is {','.join(sizes)}: give whole numbers above zero, as in 1600,10000")
     named = {"both": BASELINES, "none": (), **{name: (name,) for name in BASELINES}}
     if unknown := [name for name in _items(baseline or []) if name not in named]:
         raise InputError(f"--baseline {unknown[0]!r} is not known: choose {', '.join(named)}")
-    names = [each for name in _items(baseline or ["dpotrf"]) for each in named[name]]
+    names = [
+        each
+        for name in _items(baseline or ["dpotrf" if compute.grid == "1x1" else "none"])
+        for each in named[name]
+    ]
     names += [Compute(precision=variant).precision for variant in _items(precision or [_VARIANTS])]
-    model = Model(**given(kernel=kernel))
-    usual = _THETA | ({"smoothness": 0.5} if kernel == "exponential" else {})
-    parameters = model.complete(parse_theta(theta, "--theta") if theta else usual)
-    compute = ComputeFlags(tolerance=tolerance, tile_size=tile_size, threads=threads, lookahead=lookahead)
+    parameters, model = benchmark_model(theta, kernel)
 
-    records = []
+    records, traced = [], []
     with progress("timing") as show:
         for size in sizes:
-            timings = race(
-                Case(int(size), parameters, model, compute.settings()), names, repeat, warm_up, show
-            )
+            timings = race(Case(int(size), parameters, model, compute), names, repeat, warm_up, show)
             records += [_record(timing, {each.name: each for each in timings}) for timing in timings]
+            traced += timings
     for record in records:
         if as_json:
             print_json(record)
@@ -135,3 +179,5 @@ def bench(
             warn(f"{record['precision']} at n = {record['n']}: {note}")
     if not as_json:
         _print_table(records)
+    if trace:
+        _write_trace(traced, compute.grid, trace)

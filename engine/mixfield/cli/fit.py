@@ -1,5 +1,6 @@
 """`mixfield fit`."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +11,7 @@ from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, warn
 from mixfield.cli.options import ComputeFlags, Data, Json, ModelFlags, Verify, flag, given
 from mixfield.cli.parsing import parse_theta
+from mixfield.cli.ranks import is_root
 from mixfield.cli.records import fit_lines, fit_record, print_json, print_lines
 from mixfield.errors import InputError, NumericalError
 
@@ -31,13 +33,10 @@ class SearchFlags:
     max_evaluations: Annotated[
         int | None, flag("--max-evaluations", "N", "The most factorizations in one fit. Default: 2000.")
     ] = None
-    checkpoint: Annotated[Path | None, flag("--checkpoint", "PATH", "Not in this version.")] = None
 
     def settings(self) -> "Search":
         from mixfield.inference.settings import Search
 
-        if self.checkpoint is not None:
-            raise InputError("this version does not have --checkpoint: leave it out")
         thetas = {
             name: parse_theta(getattr(self, name), f"--{name}") for name in ("fix", "start", "lower", "upper")
         }
@@ -56,6 +55,9 @@ def fit(
     *,
     data: Data,
     out: Annotated[Path | None, flag("--out", "FIT.nc", "Save the fit, with its data.")] = None,
+    checkpoint: Annotated[
+        Path | None, flag("--checkpoint", "PATH", "Save each evaluation here, and resume from what is saved.")
+    ] = None,
     verify: Verify = False,
     as_json: Json = False,
     search_flags: SearchFlags,
@@ -75,13 +77,17 @@ def fit(
     selection = input_flags.settings()
     if out is not None:
         check_output(out, (".nc",), data, selection.values)
+        if checkpoint is not None and checkpoint.resolve() == out.resolve():
+            raise InputError(f"--checkpoint and --out both name {out}: give each its own file")
     observations = read_data(data, selection)
     replicates, n = observations.values.shape
 
+    from mixfield.campaign.checkpoint import Checkpoint
     from mixfield.campaign.fit_file import save_fits
     from mixfield.inference.fitting import fit_replicates
 
-    with file_rows(observations), progress(f"fitting {n} points") as show:
+    saving = Checkpoint(checkpoint, compute.grid) if checkpoint else nullcontext()
+    with saving as journal, file_rows(observations), progress(f"fitting {n} points") as show:
 
         def report(done: int, factorizations: int, best: float | None) -> None:
             state = (
@@ -98,7 +104,12 @@ def fit(
             covariates=observations.covariates,
             verify=verify,
             progress=report,
+            journal=journal,
         )
+    if journal is not None and journal.reused:
+        tell(f"resumed from {checkpoint}")
+    elif journal is not None and journal.found:
+        warn(f"{checkpoint} held work on other data or settings, which was kept and not used")
     for replicate, result in enumerate(fits):
         if as_json:
             print_json({"replicate": replicate} | fit_record(result))
@@ -110,7 +121,7 @@ def fit(
         raise NumericalError(
             "there is no estimate, for the reason above" + f"; {out} was not written" * bool(out)
         )
-    if out is not None:
+    if out is not None and is_root():
         settings = {"model": asdict(fits[0].model), "compute": asdict(compute), "search": asdict(search)}
-        save_fits(fits, out, {"data": data, "input": asdict(selection), **settings})
+        save_fits(fits, out, {"data": data, "input": asdict(selection), **settings}, observations.description)
         tell(f"wrote {out}")

@@ -1,19 +1,25 @@
 """The `mixfield` command. Its modules import NumPy and the rest inside functions, so that help is quick."""
 
-import sys
-from collections.abc import Sequence
+import signal
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
-from mixfield.cli import campaign
+from mixfield.cli import campaign, ranks
 from mixfield.cli.bench import bench
 from mixfield.cli.fit import fit
+from mixfield.cli.init import init
 from mixfield.cli.loglik import loglik
-from mixfield.cli.messages import tell
 from mixfield.cli.predict import predict
 from mixfield.cli.simulate import simulate
+from mixfield.cli.tune import tune
+from mixfield.cli.validate import validate
 from mixfield.errors import InputError, NumericalError
+
+_STOPPING = (signal.SIGTERM, signal.SIGUSR1)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,7 +33,10 @@ app.command()(simulate)
 app.command()(loglik)
 app.command()(fit)
 app.command()(predict)
+app.command()(validate)
+app.command()(init)
 app.command()(bench)
+app.command()(tune)
 app.add_typer(campaign.app, name="campaign")
 
 
@@ -52,16 +61,46 @@ def _root(
       mixfield simulate --n 1600 --theta variance=1.5,range=0.1,smoothness=0.6 --out field.csv
       mixfield fit field.csv --out fit.nc
       mixfield predict field.csv --fit fit.nc --at targets.csv --out kriged.csv
+      mixfield init study --data field.csv
     """
+
+
+class _Stopped(BaseException):
+    """A signal asked the job to end. What it had finished is already saved."""
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    def stop(number: int, _: object) -> None:
+        for each in _STOPPING:
+            signal.signal(each, signal.SIG_IGN)
+        raise _Stopped(signal.Signals(number).name)
+
+    before = {number: signal.signal(number, stop) for number in _STOPPING}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _explain(error: BaseException) -> tuple[str, int]:
+    if isinstance(error, InputError | NumericalError):
+        return f"error: {error}", 2 if isinstance(error, InputError) else 3
+    if isinstance(error, MemoryError):
+        return f"error: out of memory ({error}): use fewer points, as with --subset", 1
+    if isinstance(error, OSError):
+        return f"error: {error}", 1
+    if isinstance(error, _Stopped):
+        return f"stopped by {error}: with a checkpoint, the same command goes on from here", 1
+    return "".join(traceback.format_exception(error)).rstrip(), 1
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 when done, 2 for bad input or usage, 3 for a numerical failure and 1 for anything else."""
-    try:
-        app(arguments, prog_name="mixfield")
-    except (InputError, NumericalError) as error:
-        tell(f"error: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 3)
-    except MemoryError as error:
-        tell(f"error: out of memory ({error}): use fewer points, as with --subset")
-        sys.exit(1)
+    with _stopping_on_signals():
+        try:
+            ranks.join()
+            app(arguments, prog_name="mixfield")
+        except (Exception, _Stopped) as error:
+            ranks.fail(*_explain(error))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mixfield.cli.ranks import check_grid, default_grid
 from mixfield.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,7 +65,30 @@ class ModelFlags:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComputeFlags:
+class MachineFlags:
+    threads: Annotated[int | None, flag("--threads", "N", "In each rank. Default: every usable core.")] = None
+    device: Annotated[str | None, flag("--device", "NAME", "cpu (default) or cuda.")] = None
+    grid: Annotated[str | None, flag("--grid", "PxQ", "Under mpiexec or srun. Default: the squarest.")] = None
+    gpu_mapping: Annotated[
+        str | None, flag("--gpu-mapping", "NAME", "For a rank with several GPUs: nested (default) or 2d.")
+    ] = None
+
+    def settings(self) -> "Compute":
+        from mixfield.inference.settings import Compute
+
+        compute = Compute(**{"grid": default_grid()} | given(**asdict(self)))
+        check_grid(compute.grid)
+        return compute
+
+
+@dataclass(frozen=True, kw_only=True)
+class TileFlags(MachineFlags):
+    tile_size: Annotated[int | None, flag("--tile-size", "N", "Default: a function of n alone.")] = None
+    lookahead: Annotated[int | None, flag("--lookahead", "N", "Panels factored ahead. Default: 1.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComputeFlags(TileFlags):
     precision: Annotated[
         str | None,
         flag("--precision", "VARIANT", "auto (default), or bands such as 100D, 10D:30S:60H or 1D:99B+W."),
@@ -73,20 +97,3 @@ class ComputeFlags:
         float | None,
         flag("--tolerance", "T", "How far from the FP64 log-likelihood auto may be. Default: 0.01."),
     ] = None
-    tile_size: Annotated[int | None, flag("--tile-size", "N", "Default: a function of n alone.")] = None
-    threads: Annotated[int | None, flag("--threads", "N", "Default: every usable core.")] = None
-    lookahead: Annotated[int | None, flag("--lookahead", "N", "Panels factored ahead. Default: 1.")] = None
-    device: Annotated[str, flag("--device", "NAME", "cpu, the only one in this version.")] = "cpu"
-    grid: Annotated[str, flag("--grid", "PxQ", "The process grid: 1x1, the only one in this version.")] = (
-        "1x1"
-    )
-
-    def settings(self) -> "Compute":
-        from mixfield.inference.settings import Compute
-
-        flags = asdict(self)
-        if flags.pop("device").lower() != "cpu":
-            raise InputError(f"this version does not have --device {self.device}: use --device cpu")
-        if flags.pop("grid").lower() != "1x1":
-            raise InputError(f"this version does not have --grid {self.grid}: use one process, and --threads")
-        return Compute(**given(**flags))

@@ -32,7 +32,20 @@ def print_lines(lines: Lines, replicate: int, replicates: int) -> None:
 
 
 def arithmetic_record(arithmetic: "Arithmetic") -> dict[str, Any]:
-    keys = ("precision", "realised", "tile_size", "whitened", "emulated", "raised", "estimated_error")
+    keys = (
+        "precision",
+        "realised",
+        "tile_size",
+        "whitened",
+        "emulated",
+        "raised",
+        "estimated_error",
+        "grid",
+        "device",
+        "gpus",
+        "bytes_sent",
+        "messages_sent",
+    )
     return {key: getattr(arithmetic, key) for key in keys}
 
 
@@ -55,6 +68,11 @@ def arithmetic_lines(arithmetic: "Arithmetic") -> Lines:
     }
     if arithmetic.emulated:
         lines["emulated"] = f"{' and '.join(arithmetic.emulated)}, as FP32 products of rounded operands"
+    if arithmetic.gpus:
+        lines["device"] = f"{arithmetic.device}, {arithmetic.gpus} for each rank"
+    if arithmetic.grid != "1x1":
+        sent = f"{arithmetic.bytes_sent / 1e6:.4g} MB in {arithmetic.messages_sent} messages"
+        lines["grid"] = f"{arithmetic.grid}: {sent} for a factorization"
     if arithmetic.raised:
         lines["raised"] = "; ".join(arithmetic.raised)
     return lines

@@ -8,8 +8,9 @@ import typer
 from mixfield.cli.files import check_output
 from mixfield.cli.groups import with_groups
 from mixfield.cli.messages import progress, tell, warn
-from mixfield.cli.options import THETA_FLAG, ModelFlags, flag
+from mixfield.cli.options import THETA_FLAG, ModelFlags, TileFlags, flag
 from mixfield.cli.parsing import parse_theta
+from mixfield.cli.ranks import is_root
 
 
 @with_groups
@@ -21,6 +22,7 @@ def simulate(
     replicates: Annotated[int, typer.Option(min=1, metavar="R", help="Fields on those locations.")] = 1,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="With N, it decides the locations.")] = 0,
     model_flags: ModelFlags,
+    tile_flags: TileFlags,
 ) -> None:
     """Simulate zero-mean fields on a jittered grid in the unit square.
 
@@ -29,7 +31,7 @@ def simulate(
       mixfield simulate --n 1600 --theta variance=1.5,range=0.1,smoothness=0.6 --replicates 20 --out fields.nc
     """
     parameters = parse_theta(theta, "--theta")
-    model = model_flags.settings(parameters)
+    model, compute = model_flags.settings(parameters), tile_flags.settings()
     check_output(out, (".nc", ".csv"))
     if model.reml or model.trend not in (None, "none"):
         warn("--trend and --reml change nothing here: simulated fields have mean zero")
@@ -38,7 +40,10 @@ def simulate(
     from mixfield.inference.simulation import simulate as simulate_fields
 
     with progress(f"simulating at {n} points"):
-        fields = simulate_fields(n, parameters, replicates=replicates, seed=seed, model=model)
+        fields = simulate_fields(
+            n, parameters, replicates=replicates, seed=seed, model=model, compute=compute
+        )
     settings = {"n": n, "replicates": replicates, "seed": seed, "theta": model.complete(parameters)}
-    write_simulation(fields, out, settings | {"kernel": model.kernel, "distance": model.distance})
+    if is_root():
+        write_simulation(fields, out, settings | {"kernel": model.kernel, "distance": model.distance})
     tell(f"wrote {out}")

@@ -4,6 +4,7 @@ Its choices rest on n, the norms of tiles and what the device runs natively, nev
 """
 
 import math
+from typing import Any
 
 from mixfield.devices.device import Device
 from mixfield.devices.precision import Precision
@@ -43,10 +44,16 @@ class Automatic:
     def in_16_bits(self) -> bool:
         return self.bands.whitened and self._low is not None
 
+    def state(self) -> list[Any]:
+        return [str(self.bands), list(self.raised), self._low, self._allowed, self._expected]
+
+    def restore(self, state: list[Any]) -> None:
+        bands, raised, low, self._allowed, self._expected = state
+        self.bands, self.raised, self._low = Bands.parse(bands), list(raised), Precision(low) if low else None
+
     def choose(self, matrix: TileMatrix, threads: int) -> PrecisionMap:
-        """The map for the matrix as it is now filled."""
-        if self._low is None or not self.bands.whitened:
-            return self.bands.realise(matrix.tiling.count)
+        """The map for the matrix as it is now filled, while `in_16_bits`."""
+        assert self._low is not None
         precisions, self._expected = cheapest_map(tile_norms(matrix, threads), self._low, self._allowed)
         return precisions
 

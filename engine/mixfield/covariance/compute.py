@@ -1,18 +1,16 @@
 """How a correlation matrix is to be factored, and the record of how it was."""
 
 import math
-import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from mixfield.errors import InputError
 from mixfield.linalg.bands import Bands, PrecisionMap
+from mixfield.linalg.grid import parse_grid
 
 AUTO = "auto"
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CHOICES = {"device": ("cpu", "cuda"), "gpu_mapping": ("nested", "2d")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +21,11 @@ class Compute:
         precision: `auto`, or bands such as `100D`, `10D:30S:60H` or `1D:99B+W`.
         tolerance: How far from the FP64 log-likelihood `auto` may be.
         tile_size: By default a function of n alone.
-        threads: By default every usable core.
+        threads: In each rank. By default every usable core, shared out among the ranks of a node.
         lookahead: How many panels may be factored ahead of the trailing update.
+        grid: Rows and columns of MPI ranks, such as `2x3`. Every rank must make the same calls.
+        device: `cpu` or `cuda`.
+        gpu_mapping: How a rank deals tiles to several GPUs: `nested`, by tile row, or `2d`.
     """
 
     precision: str = AUTO
@@ -32,10 +33,18 @@ class Compute:
     tile_size: int | None = None
     threads: int | None = None
     lookahead: int = 1
+    grid: str = "1x1"
+    device: str = "cpu"
+    gpu_mapping: str = "nested"
 
     def __post_init__(self) -> None:
         automatic = self.precision.strip().lower() == AUTO
         object.__setattr__(self, "precision", AUTO if automatic else str(Bands.parse(self.precision)))
+        object.__setattr__(self, "grid", "{}x{}".format(*parse_grid(self.grid)))
+        for setting, choices in _CHOICES.items():
+            if (choice := getattr(self, setting).strip().lower()) not in choices:
+                raise InputError(f"{setting} {choice!r} is not known: choose {' or '.join(choices)}")
+            object.__setattr__(self, setting, choice)
         if not 0 < self.tolerance < math.inf:
             raise InputError(f"tolerance is {self.tolerance}: it must be above zero")
         for setting, least in (("tile_size", 1), ("threads", 1), ("lookahead", 0)):
@@ -54,6 +63,8 @@ class Arithmetic:
         emulated: The letters in the map that ran as FP32 GEMMs on rounded operands, not natively.
         raised: Each time that `auto` raised its precision, and why.
         estimated_error: What `auto`'s check put the log-likelihood's error below. None if there was no check.
+        gpus: How many each rank used.
+        bytes_sent, messages_sent: By all ranks together, in one factorization.
     """
 
     precision: str
@@ -63,6 +74,15 @@ class Arithmetic:
     emulated: str = ""
     raised: tuple[str, ...] = ()
     estimated_error: float | None = None
+    grid: str = "1x1"
+    device: str = "cpu"
+    gpus: int = 0
+    bytes_sent: int = 0
+    messages_sent: int = 0
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> "Arithmetic":
+        return cls(**{**record, "tile_map": tuple(record["tile_map"]), "raised": tuple(record["raised"])})
 
     @property
     def realised(self) -> str:

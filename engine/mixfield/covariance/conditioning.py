@@ -15,7 +15,6 @@ from mixfield.arrays import Floats, Indices
 from mixfield.covariance.factored import Factored
 from mixfield.covariance.groups import correlation_matrices, squared_distances_within
 from mixfield.devices.scratch import strips
-from mixfield.linalg.tasks import for_each
 
 _NEIGHBOURS = 24
 _COLUMNS_IN_TASK = 256
@@ -67,7 +66,7 @@ class Conditioner:
             if len(touched):
                 out -= (compact @ correlation.between(sources, points)).T
 
-        for_each(generate, range(0, len(cross), _COLUMNS_IN_TASK), factored.threads)
+        factored.team.divide(cross, generate, range(0, len(cross), _COLUMNS_IN_TASK), factored.threads)
         entries = regression.tocoo()
         cross[entries.col, entries.row] -= correlation.noise * entries.data
         cross[:, observed] = 0.0

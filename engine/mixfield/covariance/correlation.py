@@ -1,7 +1,7 @@
 """A correlation function with its parameters set, which fills blocks of the matrix."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.introspect import opt_func_info
@@ -12,7 +12,6 @@ from mixfield.covariance.distance import chords_to_arcs
 from mixfield.covariance.kernels import KERNELS
 from mixfield.covariance.table import Table
 from mixfield.devices.scratch import scratch, strips
-from mixfield.linalg.tasks import for_each
 
 # NumPy's FP64 exp and log are vectorised for AVX-512 alone. Elsewhere the table is twice as fast as a
 # closed form, once there are enough numbers to repay building it.
@@ -77,15 +76,3 @@ class Correlation:
                 part[:] = self.strip(column_points[lines], row_points)
         if rows == columns:
             np.fill_diagonal(out, 1 + self.noise)
-
-    def multiply(self, first: Floats, second: Floats, columns: Floats, threads: int) -> Floats:
-        """R(first, second) columns, with R generated in FP64 and never held."""
-        result = np.empty((len(first), columns.shape[1]))
-
-        def multiply_rows(start: int, count: int) -> None:
-            points, out = first[start : start + count], result[start : start + count]
-            for rows in strips(len(points), len(second)):
-                out[rows] = self.strip(points[rows], second) @ columns
-
-        for_each(partial(multiply_rows, count=256), range(0, len(first), 256), threads)
-        return result

@@ -1,67 +1,83 @@
 """A factored correlation matrix. Ordering, whitening, precision and device stay behind it."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
+from zlib import crc32
 
 import numpy as np
 from scipy.sparse.linalg import spsolve_triangular
 
 from mixfield.arrays import Floats
 from mixfield.covariance.automatic import Automatic
-from mixfield.covariance.compute import AUTO, Arithmetic, Compute, usable_cores
+from mixfield.covariance.compute import AUTO, Arithmetic, Compute
 from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.ordering import morton_order
+from mixfield.covariance.teams import check_memory, team_for, useful_threads
 from mixfield.covariance.whitening import Whitening
-from mixfield.devices.cpu import Cpu
 from mixfield.devices.precision import Precision
-from mixfield.errors import NotPositiveDefiniteError
+from mixfield.errors import InputError, NotPositiveDefiniteError
 from mixfield.linalg.bands import Bands, default_tile_size
 from mixfield.linalg.cholesky import Cholesky
 from mixfield.linalg.products import multiply_lower
 from mixfield.linalg.rounding_error import Probes
 from mixfield.linalg.solves import solve_lower, solve_upper
-from mixfield.linalg.team import Team
 from mixfield.linalg.tiles import TileMatrix, Tiling
 
-_ROWS_FOR_A_THREAD = 500
+_MOST_TILE_ROWS = 1000
 # Group size and neighbours. 16-bit operands need W close to the identity; FP32 does with a cheaper U.
 _STRONG_WHITENING = (16, 32)
 _LIGHT_WHITENING = (8, 16)
 
 
-def useful_threads(n: int, compute: Compute) -> int:
-    """With too few rows for each, threads mostly wait for one another."""
-    return min(compute.threads or usable_cores(), max(1, n // _ROWS_FOR_A_THREAD))
+def _tiling(n: int, size: int | None) -> Tiling:
+    tiling, usual = Tiling(n, size or default_tile_size(n)), Tiling(n, default_tile_size(n))
+    if tiling.count > max(_MOST_TILE_ROWS, usual.count):
+        raise InputError(
+            f"tile size {size} cuts {n} points into {tiling.count} tile rows, too many to plan: "
+            f"use one near {usual.size}"
+        )
+    return tiling
 
 
 class Factored:
     """K = U^-1 L L^T U^-T on fixed points, with U = I unless the variant whitens.
 
     The buffers, the neighbours and the plan of tasks last from one `factor` to the next. Columns come
-    and go in the caller's order of points; half-solved columns are in an order of their own.
+    and go in the caller's order of points; half-solved columns are in an order of their own. On a
+    grid, every rank makes the same calls with whole columns, and gets the same bits.
+
+    Args:
+        left_out: Precisions whose GEMMs are skipped, to time a bound. The factor is then meaningless.
 
     Attributes:
         factorizations: How many have been run, failed ones too.
     """
 
-    def __init__(self, points: Floats, compute: Compute) -> None:
+    def __init__(self, points: Floats, compute: Compute, left_out: str = "") -> None:
         n = len(points)
         self.points = points
         self.factorizations = 0
         self.threads = useful_threads(n, compute)
-        self._compute = compute
-        self._device = Cpu()
-        self._tiling = Tiling(n, compute.tile_size or default_tile_size(n))
-        self._order = morton_order(points)
+        self.team = team_for(compute)
+        self._compute, self._device, self._left_out = compute, self.team.device, left_out
+        self._tiling = _tiling(n, compute.tile_size)
+        if not self.team.ranks.agree(crc32(np.ascontiguousarray(points))):
+            raise InputError("the ranks were given different locations: give every rank the same data")
         self._automatic = Automatic(n, compute.tolerance, self._device) if compute.precision == AUTO else None
         self._cholesky: Cholesky | None = None
+        self._chosen = False
+        self._traffic = (0, 0)
         self._probes: Probes | None = None
         self._estimated_error: float | None = None
         self._allocate(self._automatic.bands if self._automatic else Bands.parse(compute.precision))
 
     def _allocate(self, bands: Bands) -> None:
+        check_memory(len(self.points), self._compute, bands, self.team)
         self._bands = bands
+        self._order = morton_order(self.points)
         self._precisions = bands.realise(self._tiling.count)
-        self._matrix = TileMatrix(self._tiling, self._precisions, Team([self._device]))
+        self._matrix = TileMatrix(self._tiling, self._precisions, self.team)
         self._whitening = None
         if bands.whitened:
             light = self._automatic is not None and not self._automatic.in_16_bits
@@ -97,16 +113,42 @@ class Factored:
             emulated="".join(p for p in Precision if p in used and not self._device.is_native(p)),
             raised=tuple(self._automatic.raised) if self._automatic else (),
             estimated_error=self._estimated_error,
+            grid=self._compute.grid,
+            device=self._compute.device,
+            gpus=0 if self.team.on_host else len(self.team.devices),
+            bytes_sent=self._traffic[0],
+            messages_sent=self._traffic[1],
         )
+
+    def state(self) -> dict[str, Any]:
+        """What the factorizations so far have left behind for later ones and for `arithmetic`, as JSON."""
+        return {
+            "automatic": self._automatic.state() if self._automatic else None,
+            "map": list(self._precisions) if self._chosen else None,
+            "estimated_error": self._estimated_error,
+            "traffic": list(self._traffic),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Go on as if those factorizations had been run here. There is no factor until the next one."""
+        if self._automatic:
+            self._automatic.restore(state["automatic"])
+            self._follow(self._automatic)
+        if state["map"]:
+            self._precisions, self._chosen = tuple(state["map"]), True
+        self._estimated_error, self._traffic = state["estimated_error"], tuple(state["traffic"])
 
     def factor(self, correlation: Correlation) -> None:
         """Generate and factor K. Under `auto`, use the factor only once `check` has passed it."""
-        self.correlation = correlation
+        if not self.team.ranks.agree(correlation):
+            raise InputError(
+                "the ranks are at different parameters: give every rank the same data and settings"
+            )
         self._estimated_error = None
         while True:
             self.factorizations += 1
-            generated = self._generate()
-            if generated and (pivot := self._run_cholesky()) is None:
+            generated = self.generate(correlation)
+            if generated and (pivot := self.run_cholesky()) is None:
                 return
             if self._automatic is None or not self.whitened:
                 raise NotPositiveDefiniteError(self._explain(pivot if generated else None))
@@ -128,28 +170,36 @@ class Factored:
 
     def _follow(self, automatic: Automatic) -> None:
         self._cholesky = self._probes = None
+        self._precisions, self._chosen = automatic.bands.realise(self._tiling.count), False
         if automatic.bands != self._bands:
             del self._matrix  # The matrix never exists twice.
             self._allocate(automatic.bands)
 
-    def _generate(self) -> bool:
+    def generate(self, correlation: Correlation) -> bool:
+        """The first half of `factor`. Returns whether whitening, if any, found K positive definite."""
+        self.correlation = correlation
         if self._whitening is None:
             self._matrix.fill(partial(self.correlation.fill, self.points[self._order]), self.threads)
-        elif self._whitening.update(self.correlation, self.threads):
+        elif self._whitening.update(self.correlation, self.team, self.threads):
             self._matrix.fill(self._whitening.fill, self.threads)
         else:
             return False
         return True
 
-    def _run_cholesky(self) -> int | None:
+    def run_cholesky(self) -> int | None:
+        """The second half. Returns the row of the first bad pivot, if any."""
         checked = self._automatic is not None and self.whitened
         if self._cholesky is None:
-            if self._automatic:
-                self._precisions = self._automatic.choose(self._matrix, self.threads)
-            self._cholesky = Cholesky(self._matrix, self._precisions, self._compute.lookahead, checked)
+            if self._automatic and self._automatic.in_16_bits and not self._chosen:
+                self._precisions, self._chosen = self._automatic.choose(self._matrix, self.threads), True
+            lookahead = self._compute.lookahead
+            self._cholesky = Cholesky(self._matrix, self._precisions, lookahead, checked, self._left_out)
         if checked:
             self._probes = Probes(self._matrix, self.threads)
-        return self._cholesky.run(self.threads)
+        pivot = self._cholesky.run(self.threads)
+        # How far a breakdown got before every rank heard of it is a matter of timing.
+        self._traffic = self._cholesky.traffic if pivot is None else (0, 0)
+        return pivot
 
     def _explain(self, pivot: int | None) -> str:
         where = "among neighbouring points" if pivot is None else f"at pivot {pivot + 1} of {self._tiling.n}"

@@ -12,11 +12,19 @@ _ROOT = Path("/")
 _KIB, _MIB = 2**10, 2**20
 
 
-def usable_cores() -> int:
-    """The least of the CPU affinity, any control group's quota rounded up, and Slurm's allocation."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    granted = _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE") or allowed
-    return min(allowed, granted, *_cpu_quotas(_ROOT))
+def allowed_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
+
+
+def usable_cores(sharers: int = 1) -> int:
+    """The least of the CPU affinity, any control group's quota rounded up, and Slurm's allocation.
+
+    Args:
+        sharers: The ranks that have the same affinity, and so divide it among them.
+    """
+    allowed = len(allowed_cores())
+    granted = _slurm("CPUS_PER_TASK") * sharers or _slurm("CPUS_ON_NODE") or allowed
+    return max(1, min(allowed, granted, *_cpu_quotas(_ROOT)) // sharers)
 
 
 def usable_memory() -> int:

@@ -5,7 +5,7 @@ needs no logarithm or root. The function itself is called only at a few Chebyshe
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -14,9 +14,12 @@ from mixfield.arrays import Floats
 from mixfield.devices.scratch import scratch
 
 _OCTAVES = 52
+_OVERLAP = 26
+LOWEST_OCTAVE = -310
+"""Below this the cubics' coefficients would overflow."""
 _NODES = 22
 _PIECE_BITS = 9
-_SHIFT = 52 - _PIECE_BITS
+SHIFT = 52 - _PIECE_BITS
 _NEGLIGIBLE = 1e-24
 _LOOKUPS = 90_000
 
@@ -45,26 +48,45 @@ def _cubics_from_series() -> Floats:
     return np.stack([coefficient * a**power for power, coefficient in enumerate(in_mantissa)])
 
 
-class Table:
-    """Covers the octaves below the distance at which the correlation vanishes."""
+def vanishing_octave(correlation: Callable[[Floats], Floats]) -> int:
+    """The correlation is negligible at squared distances from 2 to this power."""
+    low, top = -250, 300
+    while top - low > 1:
+        middle = (low + top) // 2
+        vanished = correlation(np.array([2.0 ** (middle / 2)]))[0] < _NEGLIGIBLE
+        low, top = (low, middle) if vanished else (middle, top)
+    return top
 
-    def __init__(self, correlation: Callable[[Floats], Floats]) -> None:
+
+class Table:
+    """Covers some octaves of the squared distance: by default, those below where the correlation vanishes.
+
+    Attributes:
+        cubics: A row of coefficients for each piece.
+        first: The first piece's bits.
+    """
+
+    def __init__(self, correlation: Callable[[Floats], Floats], octaves: range | None = None) -> None:
         self._correlation = correlation
-        low, top = -250, 300
-        while top - low > 1:
-            middle = (low + top) // 2
-            vanished = correlation(np.array([2.0 ** (middle / 2)]))[0] < _NEGLIGIBLE
-            low, top = (low, middle) if vanished else (middle, top)
-        starts = 2.0 ** np.arange(top - _OCTAVES, top)
+        self._octaves = octaves or range((top := vanishing_octave(correlation)) - _OCTAVES, top)
+        starts = 2.0 ** np.array(self._octaves)
         self._smallest = starts[0]
-        self._first = int(starts[:1].view(np.int64)[0]) >> _SHIFT
+        self.first = int(starts[:1].view(np.int64)[0]) >> SHIFT
         samples = correlation(np.sqrt(np.outer(starts, 1.5 + chebyshev.chebpts1(_NODES) / 2)))
         series = samples @ _series_from_samples().T
         # A last piece serves every greater distance. Exact zeros would fill in with slow subnormal numbers.
-        self._cubics = np.zeros(((_OCTAVES << _PIECE_BITS) + 1, 4))
-        self._cubics[-1, 0] = _NEGLIGIBLE
+        self.cubics = np.zeros(((len(starts) << _PIECE_BITS) + 1, 4))
+        self.cubics[-1, 0] = _NEGLIGIBLE
         for power, to_pieces in enumerate(_cubics_from_series()):
-            self._cubics[:-1, power] = (series / starts[:, None] ** power @ to_pieces).ravel()
+            self.cubics[:-1, power] = (series / starts[:, None] ** power @ to_pieces).ravel()
+
+    @cached_property
+    def _closer(self) -> "Table | None":
+        """For near-duplicates, and for a heavy tail, which vanishes far beyond the data."""
+        top = self._octaves.start + _OVERLAP
+        return (
+            Table(self._correlation, range(top - _OCTAVES, top)) if top - _OCTAVES >= LOWEST_OCTAVE else None
+        )
 
     def __call__(self, squares: Floats) -> None:
         """Turn contiguous squared distances into correlations."""
@@ -73,16 +95,28 @@ class Table:
             self._look_up(flat[start : start + _LOOKUPS])
 
     def _look_up(self, squares: Floats) -> None:
-        close = np.flatnonzero(squares < self._smallest) if squares.min() < self._smallest else None
-        if close is not None:
-            distances, inverse = np.unique(squares[close], return_inverse=True)
-        piece = np.right_shift(squares.view(np.int64), _SHIFT, out=scratch("piece", squares.shape, np.int64))
-        piece -= self._first
-        cubics = self._cubics.take(piece, axis=0, out=scratch("cubics", (len(squares), 4)), mode="clip")
+        if squares.min() >= self._smallest:
+            self._evaluate(squares)
+        elif 0 < squares.max() < self._smallest * 2.0**_OVERLAP and self._closer:
+            self._closer._look_up(squares)
+        else:
+            close = np.flatnonzero(squares < self._smallest)
+            values = squares[close]
+            apart = values[values > 0]
+            if len(apart) and self._closer:
+                self._closer._look_up(apart)
+            elif len(apart):
+                apart = self._correlation(np.sqrt(apart))
+            self._evaluate(squares)
+            squares[close] = 1.0
+            squares[close[values > 0]] = apart
+
+    def _evaluate(self, squares: Floats) -> None:
+        piece = np.right_shift(squares.view(np.int64), SHIFT, out=scratch("piece", squares.shape, np.int64))
+        piece -= self.first
+        cubics = self.cubics.take(piece, axis=0, out=scratch("cubics", (len(squares), 4)), mode="clip")
         total = np.multiply(cubics[:, 3], squares, out=piece.view(np.float64))
         for power in (2, 1):
             total += cubics[:, power]
             total *= squares
         np.add(total, cubics[:, 0], out=squares)
-        if close is not None:
-            squares[close] = self._correlation(np.sqrt(distances))[inverse]

@@ -18,7 +18,7 @@ from mixfield.arrays import Floats, Indices, Stored
 from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.groups import Groups
 from mixfield.devices.scratch import scratch, strips
-from mixfield.linalg.tasks import for_each
+from mixfield.linalg.team import Team
 
 _SPAN = 768
 _GATHERED = 200_000
@@ -57,7 +57,7 @@ class Whitening:
         members = self._groups.members
         self._members = np.where(members < 0, members[:, [neighbours]], members)
 
-    def update(self, correlation: Correlation, threads: int) -> bool:
+    def update(self, correlation: Correlation, team: Team, threads: int) -> bool:
         """Returns whether K was positive definite on every group."""
         self._correlation = correlation
         count, size, width = self._weights.shape
@@ -67,13 +67,13 @@ class Whitening:
             groups = slice(start, start + _GROUPS_IN_TASK)
             matrices = self._groups.matrices(correlation, groups, self._groups.squared_distances(groups))
             # The last rows of the inverse factor. An upper triangle needs no pivoting, so zeros stay exact.
-            self._weights[groups] = np.linalg.solve(np.linalg.cholesky(matrices).mT, own).mT
+            try:
+                self._weights[groups] = np.linalg.solve(np.linalg.cholesky(matrices).mT, own).mT
+            except np.linalg.LinAlgError:
+                self._weights[groups] = np.nan
 
-        try:
-            for_each(regress, range(0, count, _GROUPS_IN_TASK), threads)
-        except np.linalg.LinAlgError:
-            return False
-        return True
+        team.divide(self._weights, regress, range(0, count, _GROUPS_IN_TASK), threads)
+        return not np.isnan(self._weights[:, -1, -1]).any()
 
     def log_determinant(self) -> float:
         """log det U"""

@@ -1,12 +1,16 @@
 """A fitted model, which predicts."""
 
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
 from mixfield.errors import NumericalError
 from mixfield.inference.kriging import predict, simulate_conditional
+from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic, Prediction, Simulation
 from mixfield.inference.settings import Compute, Model
 
@@ -51,7 +55,12 @@ class Fit:
     covariates: Floats | None = field(repr=False)
 
     def predict(
-        self, targets: ArrayLike, *, covariates: ArrayLike | None = None, refine: bool = False
+        self,
+        targets: ArrayLike,
+        *,
+        covariates: ArrayLike | None = None,
+        refine: bool = False,
+        compute: Compute | None = None,
     ) -> Prediction:
         """Krige at `targets`, where the model's covariates take the values `covariates`."""
         return predict(
@@ -60,14 +69,20 @@ class Fit:
             targets,
             self._estimate(),
             model=self.model,
-            compute=self.compute,
+            compute=compute or self.compute,
             covariates=self.covariates,
             target_covariates=covariates,
             refine=refine,
         )
 
     def simulate(
-        self, targets: ArrayLike, *, covariates: ArrayLike | None = None, draws: int = 1, seed: int = 0
+        self,
+        targets: ArrayLike,
+        *,
+        covariates: ArrayLike | None = None,
+        draws: int = 1,
+        seed: int = 0,
+        compute: Compute | None = None,
     ) -> Simulation:
         """Draw the field at `targets`, given the data."""
         return simulate_conditional(
@@ -76,7 +91,7 @@ class Fit:
             targets,
             self._estimate(),
             model=self.model,
-            compute=self.compute,
+            compute=compute or self.compute,
             covariates=self.covariates,
             target_covariates=covariates,
             draws=draws,
@@ -87,3 +102,19 @@ class Fit:
         if self.theta is None:
             raise NumericalError(f"this fit has no estimate to predict from: {self.message}")
         return self.theta
+
+
+def fit_from_record(record: Mapping[str, Any], problem: Problem, compute: Compute) -> Fit:
+    """Join a search's findings, as a journal holds them, to the data."""
+    found = deepcopy(dict(record)) | {name: tuple(record[name]) for name in ("at_bound", "coefficients")}
+    found["arithmetic"] = Arithmetic.from_json(record["arithmetic"])
+    return Fit(
+        **found,
+        n=problem.n,
+        fp64_error=None,
+        model=problem.model,
+        compute=compute,
+        locations=problem.locations,
+        values=problem.values[0],
+        covariates=problem.covariates if problem.covariates.size else None,
+    )

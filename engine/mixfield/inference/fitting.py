@@ -2,22 +2,24 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
-from mixfield.covariance.factored import Factored, useful_threads
+from mixfield.covariance.factored import Factored
+from mixfield.covariance.teams import useful_threads
 from mixfield.covariance.vecchia import Vecchia
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference import fast, paper
 from mixfield.inference.checks import as_field
 from mixfield.inference.constraints import Constraints
-from mixfield.inference.fitted import Fit
+from mixfield.inference.fitted import Fit, fit_from_record
 from mixfield.inference.fused import search_fused
 from mixfield.inference.guide import Guide
+from mixfield.inference.journal import Journal, Replay, fingerprint, search_fingerprint
 from mixfield.inference.likelihood import fp64_logliks
 from mixfield.inference.objective import Objective, Outcome, OutOfEvaluationsError, PrecisionRaisedError
 from mixfield.inference.problem import Problem
@@ -41,6 +43,7 @@ def fit(
     covariates: ArrayLike | None = None,
     verify: bool = False,
     progress: Progress | None = None,
+    journal: Journal | None = None,
 ) -> Fit:
     """Estimate the covariance of one field. A numerical failure is a status, not an exception.
 
@@ -48,6 +51,7 @@ def fit(
         locations: A row of two or three coordinates for each point.
         covariates: Further columns of the trend, with a row for each point.
         verify: Evaluate once more in FP64 at the estimate, and report the difference.
+        journal: Receives each finished evaluation and fit. Given again, it spares that work.
     """
     (result,) = fit_replicates(
         locations,
@@ -58,6 +62,7 @@ def fit(
         covariates=covariates,
         verify=verify,
         progress=progress,
+        journal=journal,
     )
     return result
 
@@ -73,24 +78,32 @@ def fit_replicates(
     covariates: ArrayLike | None = None,
     verify: bool = False,
     progress: Progress | None = None,
+    journal: Journal | None = None,
 ) -> list[Fit]:
     """`fit` for each row of `values`. Unless they are fused, no replicate's fit depends on another."""
     if model.trend is None and search.method == "paper":
         model = replace(model, trend="none")
-    fitter = _Fitter(Problem(locations, values, model, covariates), compute, search, progress)
+    fitter = _Fitter(Problem(locations, values, model, covariates), compute, search, progress, journal)
     fits = fitter.run()
-    return [_verified(each) for each in fits] if verify else fits
+    return [_verified(each, {} if journal is None else journal) for each in fits] if verify else fits
 
 
-def _verified(result: Fit) -> Fit:
+def _verified(result: Fit, journal: Journal) -> Fit:
     if result.theta is None or result.loglik is None:
         return result
-    problem = Problem(result.locations, result.values[None], result.model, result.covariates)
-    try:
-        (exact,) = fp64_logliks(problem, result.model.complete(result.theta), result.compute)
-    except NotPositiveDefiniteError as error:
-        return replace(result, status="not_positive_definite", message=f"at the estimate, {error}")
-    return replace(result, fp64_error=result.loglik - float(exact))
+    data = (result.locations, result.values[None], result.model, result.covariates)
+    key = f"{fingerprint(*data, result.compute, result.theta)}/fp64"
+    if (exact := journal.get(key)) is None:
+        try:
+            exact = float(
+                fp64_logliks(Problem(*data), result.model.complete(result.theta), result.compute)[0]
+            )
+        except NotPositiveDefiniteError as error:
+            exact = str(error)
+        journal[key] = exact
+    if isinstance(exact, str):
+        return replace(result, status="not_positive_definite", message=f"at the estimate, {exact}")
+    return replace(result, fp64_error=result.loglik - exact)
 
 
 def _restarting(search: Callable[[], Found]) -> Found:
@@ -109,10 +122,19 @@ class _Searched:
     method: str
     arithmetic: Arithmetic
     factorizations: float
+    seconds_replayed: float
 
 
 class _Fitter:
-    def __init__(self, problem: Problem, compute: Compute, search: Search, progress: Progress | None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        compute: Compute,
+        search: Search,
+        progress: Progress | None,
+        journal: Journal | None,
+    ) -> None:
+        self._journal = journal
         self._problem, self._compute, self._search, self._progress = problem, compute, search, progress
         self._constraints = Constraints(problem.model, search)
         self._constraints.check_data(problem)
@@ -125,22 +147,31 @@ class _Fitter:
         return Vecchia(self._problem.points, useful_threads(self._problem.n, self._compute))
 
     def run(self) -> list[Fit]:
-        count = len(self._problem.values)
-        start = time.perf_counter()
-        fused, shared = self._fuse() if self._search.method == "fused" else ([""] * count, 0)
-        shared_seconds = (time.perf_counter() - start) / count
+        journal = {} if self._journal is None else self._journal
+        batch = self._key(self._problem) if self._search.method == "fused" else None
         fits = []
-        for index, found in enumerate(fused):
-            start = time.perf_counter() - shared_seconds
+        for index in range(len(self._problem.values)):
             problem = self._problem.replicate(index)
-            searched = self._search_alone(problem) if isinstance(found, str) else found
-            note = f"fitted on its own, because {found}" if found and isinstance(found, str) else ""
-            result = self._describe(problem, searched, note)
-            seconds = time.perf_counter() - start
-            fits.append(replace(result, factorizations=result.factorizations + shared, seconds=seconds))
+            key = f"{self._key(problem)}/{batch or 'alone'}/fit within {self._search.max_evaluations}"
+            if (record := journal.get(key)) is None:
+                journal[key] = record = self._fit(problem, index)
+            fits.append(fit_from_record(record, problem, self._compute))
             self._done += 1
         self._factored = None
         return fits
+
+    def _key(self, problem: Problem) -> str:
+        return search_fingerprint(problem, self._compute, self._search)
+
+    def _fit(self, problem: Problem, index: int) -> dict[str, Any]:
+        found, factorizations, seconds = self._fused if self._search.method == "fused" else ([], 0.0, 0.0)
+        start, mine = time.perf_counter(), found[index] if found else ""
+        searched = self._search_alone(problem) if isinstance(mine, str) else mine
+        note = f"fitted on its own, because {mine}" if mine and isinstance(mine, str) else ""
+        return self._describe(problem, searched, note) | {
+            "factorizations": factorizations + searched.factorizations if found else searched.factorizations,
+            "seconds": seconds + searched.seconds_replayed + time.perf_counter() - start,
+        }
 
     def _objective(self, problem: Problem) -> Objective:
         # Buffers and plans serve every replicate, but what `auto` learnt from one must not reach the next.
@@ -148,10 +179,13 @@ class _Fitter:
             self._factored = None
             self._factored = Factored(problem.points, self._compute)
         report = partial(self._progress, self._done) if self._progress else lambda *_: None
-        return Objective(problem, self._factored, self._search.max_evaluations, report)
+        replay = Replay(self._journal, self._key(problem))
+        return Objective(problem, self._factored, self._search.max_evaluations, report, replay)
 
-    def _fuse(self) -> tuple[list[_Searched | str], float]:
-        count = len(self._problem.values)
+    @cached_property
+    def _fused(self) -> tuple[list[_Searched | str], float, float]:
+        """What each replicate gets, or why nothing; and a replicate's share of factorizations and seconds."""
+        count, start = len(self._problem.values), time.perf_counter()
         objective = self._objective(self._problem)
         guide = Guide(self._problem, self._constraints, self._vecchia)
         try:
@@ -159,8 +193,9 @@ class _Fitter:
         except OutOfEvaluationsError:
             outcomes = ["the shared grid needs more than max_evaluations"] * count
         arithmetic = objective.factored.arithmetic
-        found = [o if isinstance(o, str) else _Searched(o, "fused", arithmetic, 0) for o in outcomes]
-        return found, objective.factorizations / count
+        found = [o if isinstance(o, str) else _Searched(o, "fused", arithmetic, 0, 0.0) for o in outcomes]
+        seconds = objective.seconds_replayed + time.perf_counter() - start
+        return found, objective.factorizations / count, seconds / count
 
     def _search_alone(self, problem: Problem) -> _Searched:
         objective = self._objective(problem)
@@ -174,9 +209,15 @@ class _Fitter:
         except OutOfEvaluationsError:
             message = f"the search used its {self._search.max_evaluations} factorizations: allow it more"
             outcome = Outcome("max_evaluations", message, *(objective.best or ()))
-        return _Searched(outcome, method, objective.factored.arithmetic, objective.factorizations)
+        return _Searched(
+            outcome,
+            method,
+            objective.factored.arithmetic,
+            objective.factorizations,
+            objective.seconds_replayed,
+        )
 
-    def _describe(self, problem: Problem, searched: _Searched, note: str) -> Fit:
+    def _describe(self, problem: Problem, searched: _Searched, note: str) -> dict[str, Any]:
         outcome, constraints = searched.outcome, self._constraints
         status, message = outcome.status, outcome.message
         if status == "converged" and outcome.at_bound:
@@ -198,25 +239,13 @@ class _Fitter:
                 del theta["nugget"]
             loglik = float(evaluation.logliks(variance)[0])
             coefficients = problem.trend.coefficients(evaluation.coefficients[0])
-        return Fit(
-            n=problem.n,
-            status=status,
-            message="; ".join(filter(None, (message, note))),
-            method=searched.method,
-            theta=theta,
-            loglik=loglik,
-            standard_errors=errors.standard_errors,
-            microergodic=errors.microergodic,
-            microergodic_error=errors.microergodic_error,
-            at_bound=outcome.at_bound,
-            coefficients=coefficients,
-            factorizations=searched.factorizations,
-            seconds=0.0,
-            fp64_error=None,
-            arithmetic=searched.arithmetic,
-            model=problem.model,
-            compute=self._compute,
-            locations=problem.locations,
-            values=problem.values[0],
-            covariates=problem.covariates if problem.covariates.size else None,
-        )
+        return asdict(errors) | {
+            "status": status,
+            "message": "; ".join(filter(None, (message, note))),
+            "method": searched.method,
+            "theta": theta,
+            "loglik": loglik,
+            "at_bound": outcome.at_bound,
+            "coefficients": coefficients,
+            "arithmetic": asdict(searched.arithmetic),
+        }

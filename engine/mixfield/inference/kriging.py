@@ -11,7 +11,7 @@ from mixfield.covariance.conditioning import Conditional, Conditioner
 from mixfield.covariance.distance import embed
 from mixfield.covariance.factored import Factored
 from mixfield.covariance.ordering import morton_order
-from mixfield.covariance.refinement import refined_solve
+from mixfield.covariance.refinement import refined_solve, regenerated_product
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import InputError, NumericalError
 from mixfield.inference.checks import as_covariates, as_field, as_locations, check_count, check_distinct
@@ -19,7 +19,8 @@ from mixfield.inference.problem import Problem, correlation_of
 from mixfield.inference.results import Prediction, Simulation
 from mixfield.inference.settings import Compute, Model, Theta
 
-_TARGETS_IN_BLOCK = 1024
+_TARGETS_IN_BLOCK = (64, 1024)
+_NUMBERS_IN_BLOCK = 2**24
 _MOST_SIMULATED = 20_000
 
 
@@ -82,7 +83,7 @@ class _Kriging:
         gram = problem.trend.basis.T @ solved
         step = np.linalg.solve(gram[:, :-1], gram[:, -1])
         weights = solved[:, -1] - solved[:, :-1] @ step
-        field = factored.correlation.multiply(self.points, problem.points, weights[:, None], factored.threads)
+        field = regenerated_product(factored, self.points, weights[:, None])
         return np.asarray(self._basis @ (self._beta + step) + field[:, 0])
 
 
@@ -109,8 +110,9 @@ def predict(
     mean, variance = np.empty((2, len(kriging.points)))
     # Targets that lie together share their neighbours.
     order = morton_order(kriging.points)
-    for start in range(0, len(order), _TARGETS_IN_BLOCK):
-        rows = order[start : start + _TARGETS_IN_BLOCK]
+    block = int(np.clip(_NUMBERS_IN_BLOCK // problem.n // 64 * 64, *_TARGETS_IN_BLOCK))
+    for start in range(0, len(order), block):
+        rows = order[start : start + block]
         mean[rows], of_trend, conditional = kriging.block(rows)
         variance[rows] = kriging.variance * (conditional.variance + np.vecdot(of_trend, of_trend))
     return Prediction(

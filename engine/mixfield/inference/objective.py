@@ -1,16 +1,16 @@
 """The exact likelihood as a search sees it: remembered, counted and limited."""
 
 import math
-from collections.abc import Callable, MutableMapping
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.factored import Factored
 from mixfield.errors import NotPositiveDefiniteError
+from mixfield.inference.journal import Replay
 from mixfield.inference.problem import Evaluation, Problem
-
-Journal = MutableMapping[Correlation, Evaluation | str]
-"""What each factorization gave: an evaluation, or the message of its breakdown."""
 
 
 @dataclass(frozen=True)
@@ -44,29 +44,33 @@ class Objective:
     """Attributes:
     best: The highest point so far, by the mean over replicates, with its evaluation.
     breakdown: The message of the last factorization that failed.
+    factorizations: Those that were replayed too.
+    seconds_replayed: What those took when they were run.
     """
 
     def __init__(
-        self, problem: Problem, factored: Factored, limit: int, report: Callable[[int, float | None], None]
+        self,
+        problem: Problem,
+        factored: Factored,
+        limit: int,
+        report: Callable[[int, float | None], None],
+        replay: Replay,
     ) -> None:
         self.problem = problem
         self.factored = factored
         self.best: tuple[Point, Evaluation] | None = None
         self.breakdown = ""
         self._highest = -math.inf
-        self._journal: Journal = {}
-        self._before = factored.factorizations
+        self.factorizations, self.seconds_replayed = 0, 0.0
+        self._known: dict[Correlation, Evaluation | str] = {}
+        self._replay = replay
         self._limit = limit
         self._report = report
 
-    @property
-    def factorizations(self) -> int:
-        return self.factored.factorizations - self._before
-
     def evaluate(self, point: Point) -> Evaluation | None:
         """None if the matrix is not positive definite."""
-        fresh = point.correlation not in self._journal
-        entry = self._compute(point) if fresh else self._journal[point.correlation]
+        fresh = point.correlation not in self._known
+        entry = self._compute(point) if fresh else self._known[point.correlation]
         if isinstance(entry, str):
             self.breakdown = entry
         elif (value := float(entry.logliks(point.variance).mean())) > self._highest:
@@ -83,16 +87,34 @@ class Objective:
         if self.factorizations >= self._limit:
             raise OutOfEvaluationsError
         rises = self.factored.rises
-        entry: Evaluation | str
-        try:
-            entry = self.problem.evaluate(self.factored, point.correlation, point.variance)
-        except NotPositiveDefiniteError as error:
-            entry = str(error)
-        stale = bool(self._journal) and self.factored.rises != rises
+        question = [point.correlation.range, point.correlation.smoothness, point.correlation.noise]
+        if answer := self._replay.recall(question):
+            self.factored.restore(answer["state"])
+            self.seconds_replayed += answer["seconds"]
+        else:
+            self._replay.save(question, answer := self._factor(point))
+        self.factorizations += answer["factorizations"]
+        entry: Evaluation | str = answer["breakdown"] or Evaluation.from_json(answer["evaluation"])
+        stale = bool(self._known) and self.factored.rises != rises
         if stale:
-            self._journal.clear()
+            self._known.clear()
             self._highest = -math.inf
-        self._journal[point.correlation] = entry
+        self._known[point.correlation] = entry
         if stale:
             raise PrecisionRaisedError
         return entry
+
+    def _factor(self, point: Point) -> dict[str, Any]:
+        start, before = time.perf_counter(), self.factored.factorizations
+        evaluation = breakdown = None
+        try:
+            evaluation = self.problem.evaluate(self.factored, point.correlation, point.variance).to_json()
+        except NotPositiveDefiniteError as error:
+            breakdown = str(error)
+        return {
+            "evaluation": evaluation,
+            "breakdown": breakdown,
+            "factorizations": self.factored.factorizations - before,
+            "seconds": time.perf_counter() - start,
+            "state": self.factored.state(),
+        }

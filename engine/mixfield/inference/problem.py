@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +37,13 @@ class Evaluation:
     squares: Floats
     coefficients: Floats
     freedom: int
+
+    def to_json(self) -> list[Any]:
+        return [self.log_determinant, self.squares.tolist(), self.coefficients.tolist(), self.freedom]
+
+    @classmethod
+    def from_json(cls, record: list[Any]) -> "Evaluation":
+        return cls(record[0], np.array(record[1]), np.array(record[2]), record[3])
 
     def replicate(self, index: int) -> "Evaluation":
         return replace(self, squares=self.squares[[index]], coefficients=self.coefficients[[index]])

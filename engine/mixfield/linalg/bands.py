@@ -44,6 +44,10 @@ class Bands:
         return bands + "+W" * self.whitened
 
     def realise(self, tile_rows: int) -> PrecisionMap:
+        by_offset = self.by_offset(tile_rows)
+        return tuple(by_offset[i::-1] for i in range(tile_rows))
+
+    def by_offset(self, tile_rows: int) -> str:
         """Round each share to the nearest tile, halves upwards and at least one; the last takes the rest."""
         by_offset = "".join(
             precision * max(1, math.floor(share * tile_rows / 100 + Fraction(1, 2)))
@@ -51,8 +55,7 @@ class Bands:
         )
         by_offset += self.shares[-1][1] * tile_rows
         # There is no POTRF or SYRK in 16 bits.
-        by_offset = Precision(by_offset[0]).storage + by_offset[1:]
-        return tuple(by_offset[i::-1] for i in range(tile_rows))
+        return Precision(by_offset[0]).storage + by_offset[1:tile_rows]
 
 
 def default_tile_size(n: int) -> int:

@@ -33,6 +33,14 @@ class Ranks:
         """Every rank's value, on every rank."""
         return [value]
 
+    def agree(self, value: object) -> bool:
+        return all(other == value for other in self.gather(value))
+
+    def sharers(self, resource: object) -> list[int]:
+        """The ranks on this node that name the same resource as this one."""
+        resources = self.gather(resource)
+        return [rank for rank in self.neighbours if resources[rank] == resource]
+
     def sum(self, array: Stored) -> Stored:
         """Add contiguous arrays in place. Every rank gets the same bits."""
         return array

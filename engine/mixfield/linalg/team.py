@@ -1,10 +1,12 @@
 """The ranks and devices that work on one matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from mixfield.arrays import Stored
 from mixfield.devices.device import Device, Lane
 from mixfield.linalg.grid import Grid, Place
 from mixfield.linalg.ranks import Ranks
+from mixfield.linalg.tasks import for_each
 
 
 class Team:
@@ -22,3 +24,10 @@ class Team:
 
     def lane(self, place: Place, critical: bool = False) -> Lane | None:
         return self.devices[place].lane(critical)
+
+    def divide(self, out: Stored, write: Callable[[int], None], parts: range, threads: int) -> None:
+        """Have the ranks' hosts take turns at writing the parts of an array, which all then hold whole."""
+        if self.ranks.size > 1:
+            out[...] = 0
+        for_each(write, parts[self.ranks.rank :: self.ranks.size], threads)
+        self.ranks.sum(out)

@@ -1,0 +1,123 @@
+"""A journal on disk: a header, and then a line `[key, value, CRC-32]` of JSON for each record."""
+
+import json
+import os
+from collections.abc import Iterator, MutableMapping
+from pathlib import Path
+from typing import Any, Self
+from zlib import crc32
+
+from mixfield.covariance.teams import ranks_for
+from mixfield.errors import InputError
+
+FORMAT_VERSION = 1
+_KIND = b'{"kind": "mixfield checkpoint", "format_version": '
+_HEADER = _KIND + b"%d}\n" % FORMAT_VERSION
+
+
+def _line(key: str, value: object) -> bytes:
+    return json.dumps([key, value, crc32(json.dumps([key, value]).encode())]).encode() + b"\n"
+
+
+def _record(line: bytes) -> tuple[str, Any] | None:
+    try:
+        key, value, _ = json.loads(line)
+    except (ValueError, TypeError):
+        return None
+    return (key, value) if _line(key, value) == line else None
+
+
+def _read(path: Path) -> tuple[dict[str, Any], int]:
+    """The records, and where the last whole one ends."""
+    with path.open("rb") as file:
+        header = file.readline(200)
+        if header != _HEADER and _HEADER.startswith(header):
+            return {}, 0
+        if not header.startswith(_KIND):
+            raise InputError(f"{path} is not a mixfield checkpoint, and is left as it is: name a new file")
+        if header != _HEADER:
+            raise InputError(
+                f"checkpoint {path} has a format version above {FORMAT_VERSION}: upgrade mixfield"
+            )
+        lines = file.readlines()
+    records = [_record(line) for line in lines]
+    if None in records[:-1]:
+        raise InputError(
+            f"checkpoint {path} is damaged at line {records.index(None) + 2}: remove that line and those "
+            "after it, or name a new file"
+        )
+    whole = sum(len(line) for line, record in zip(lines, records, strict=True) if record)
+    return dict(filter(None, records)), len(header) + whole
+
+
+class Checkpoint(MutableMapping[str, Any]):
+    """A record is on the disk before the work goes on. Rank 0 alone touches the file.
+
+    Attributes:
+        found: How many records the file held.
+        reused: How many of those have been asked for.
+    """
+
+    def __init__(self, path: Path, grid: str = "1x1") -> None:
+        self._path, self._ranks = Path(path), ranks_for(grid)
+        self._file: int | None = None
+        self._records: dict[str, Any] = {}
+        self._unread: set[str] = set()
+        self.found = self.reused = 0
+
+    def __enter__(self) -> Self:
+        records = self._open() if self._ranks.rank == 0 else {}
+        self._records = self._ranks.gather(records)[0]
+        self._unread, self.found = set(self._records), len(self._records)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
+
+    def _open(self) -> dict[str, Any]:
+        path = self._path
+        try:
+            if path.exists() and not path.is_file():
+                raise InputError(f"checkpoint {path} is a folder or a device: name a file")
+            records, end = _read(path) if path.exists() else ({}, 0)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+            raise InputError(f"checkpoint {path} cannot be used ({error.strerror}): name another") from error
+        os.ftruncate(self._file, end)
+        if not end:
+            self._append(self._file, _HEADER)
+            folder = os.open(path.parent, os.O_RDONLY)
+            os.fsync(folder)
+            os.close(folder)
+        return records
+
+    def _append(self, file: int, data: bytes) -> None:
+        try:
+            while data:
+                data = data[os.write(file, data) :]
+            os.fsync(file)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from error
+
+    def __getitem__(self, key: str) -> Any:
+        self.reused += key in self._unread
+        self._unread.discard(key)
+        return self._records[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        line = _line(key, json.loads(json.dumps(value)))
+        if self._file is not None:
+            self._append(self._file, line)
+        self._records[key] = json.loads(line)[1]
+
+    def __delitem__(self, key: str) -> None:
+        raise TypeError("a checkpoint only grows")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._records)
+
+    def __len__(self) -> int:
+        return len(self._records)

@@ -1,0 +1,46 @@
+"""The memory that a factorization takes, known before anything is allocated."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable
+
+from mixfield.covariance.compute import AUTO, Compute
+from mixfield.devices.precision import Precision
+from mixfield.errors import TooLargeError
+from mixfield.linalg.bands import Bands, default_tile_size
+from mixfield.linalg.grid import parse_grid
+
+# The search's guide, the whitening matrix, and a few columns to solve.
+_BYTES_FOR_A_POINT = 4000
+
+
+def bytes_needed(n: int, compute: Compute, bands: Bands | None = None) -> int:
+    """What the busiest rank allocates, on its GPUs if it has any. `auto` needs 100D's if it rises to it."""
+    bands = bands or Bands.parse("100S+W" if compute.precision == AUTO else compute.precision)
+    size = min(n, compute.tile_size or default_tile_size(n))
+    count, (rows, columns) = -(-n // size), parse_grid(compute.grid)
+    letters = bands.by_offset(count)
+    # The diagonals that reach a rank are those of one remainder, modulo the grid's common divisor.
+    common = math.gcd(rows, columns)
+    diagonals = range(0, count, common)
+    tiles = sum((count - offset) * Precision(letters[offset]).itemsize for offset in diagonals)
+    matrix = tiles * common / (rows * columns) * (n / count) ** 2
+    operands = sum(Precision(letter).itemsize for letter in set(letters)) + 4 * (compute.precision == AUTO)
+    height = n if rows * columns == 1 else n / rows + n / columns
+    panels = min(compute.lookahead + 1, count - 1) * height * size * operands
+    return int(matrix + panels + n * _BYTES_FOR_A_POINT)
+
+
+def refuse_beyond(available: int, where: str, n: int, needs: Callable[[int], int], variant: str) -> None:
+    if (needed := needs(n)) <= available:
+        return
+    fitting = bisect_right(range(1, n), 0.9 * available, key=needs)
+    fitting = fitting // (step := 10 ** max(0, len(str(fitting)) - 2)) * step
+    raise TooLargeError(
+        f"{n} points in {variant} need {needed / 1e9:.3g} GB {where}, and {available / 1e9:.3g} GB is free: "
+        + f"take fewer, as with --subset {fitting}, or " * (fitting > 0)
+        + "spread the matrix over more nodes with --grid",
+        needed,
+        available,
+        fitting,
+    )

@@ -1,0 +1,81 @@
+"""From the settings to the ranks, devices and threads that will do the work."""
+
+import platform
+from functools import cache, partial
+
+import numpy as np
+import scipy
+from threadpoolctl import threadpool_info
+
+from mixfield.covariance.compute import AUTO, Compute
+from mixfield.covariance.limits import allowed_cores, usable_cores, usable_memory
+from mixfield.covariance.memory import bytes_needed, refuse_beyond
+from mixfield.devices.cpu import Cpu
+from mixfield.devices.precision import Precision
+from mixfield.errors import InputError
+from mixfield.linalg.bands import Bands
+from mixfield.linalg.grid import Grid, parse_grid, squarest
+from mixfield.linalg.ranks import Ranks, World
+from mixfield.linalg.team import Team
+
+_ROWS_FOR_A_THREAD = 500
+_ALWAYS_FITS = 50e6
+_ALONE = Ranks()
+
+
+def ranks_for(grid: str) -> Ranks:
+    """A 1x1 grid is this process alone, and never loads MPI."""
+    rows, columns = parse_grid(grid)
+    if rows * columns == 1:
+        return _ALONE
+    if (world := _world()).size != rows * columns:
+        raise InputError(
+            f"grid {grid} needs {rows * columns} ranks, and this job has {world.size}: start it with "
+            f"`mpiexec -n {rows * columns}` or srun, or use grid {squarest(world.size)}"
+        )
+    return world
+
+
+@cache
+def _world() -> World:
+    """Every rank runs the optimiser for itself, so all must round alike."""
+    world = World()
+    kernels = {str(each.get("architecture")) for each in threadpool_info() if each["user_api"] == "blas"}
+    bf16 = ["BF16"] * Cpu().is_native(Precision.BFLOAT)
+    versions = f"NumPy {np.__version__}", f"SciPy {scipy.__version__}"
+    kinds = set(world.gather(" ".join([platform.machine(), *sorted(kernels), *bf16, *versions])))
+    if len(kinds) > 1:
+        raise InputError(
+            f"the ranks differ ({'; '.join(sorted(kinds))}), and would round differently: "
+            "use nodes of one type, and one installation"
+        )
+    return world
+
+
+def team_for(compute: Compute) -> Team:
+    ranks, (rows, columns) = ranks_for(compute.grid), parse_grid(compute.grid)
+    if compute.device == "cpu":
+        return Team([Cpu()], Grid(rows, columns), ranks)
+    raise InputError("no CUDA")
+
+
+def check_memory(n: int, compute: Compute, bands: Bands, team: Team) -> None:
+    """Every rank refuses if the matrix would not fit on any."""
+    needs = partial(bytes_needed, compute=compute, bands=bands)
+    if needs(n) < _ALWAYS_FITS:
+        return
+    free = usable_memory() // len(team.ranks.neighbours)
+    where = "of memory" + " on each rank" * (team.ranks.size > 1)
+    variant = compute.precision if compute.precision != AUTO else f"auto ({bands})"
+    refuse_beyond(min(team.ranks.gather(free)), where, n, needs, variant)
+
+
+@cache
+def _sharers_of_cores(ranks: Ranks) -> int:
+    return len(ranks.sharers(allowed_cores()))
+
+
+def useful_threads(n: int, compute: Compute) -> int:
+    """With too few rows for each, threads mostly wait for one another."""
+    cores = usable_cores(_sharers_of_cores(ranks_for(compute.grid)))
+    return min(compute.threads or cores, max(1, n // _ROWS_FOR_A_THREAD))
