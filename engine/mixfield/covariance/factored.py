@@ -25,9 +25,8 @@ from mixfield.linalg.solves import solve_lower, solve_upper
 from mixfield.linalg.tiles import TileMatrix, Tiling
 
 _MOST_TILE_ROWS = 1000
-# Group size and neighbours. 16-bit operands need W close to the identity; FP32 does with a cheaper U.
-_STRONG_WHITENING = (16, 32)
-_LIGHT_WHITENING = (8, 16)
+# 16-bit operands need W close to the identity; FP32 does with a cheaper U.
+_NEIGHBOURS, _NEIGHBOURS_FOR_FP32 = 32, 16
 
 
 def _tiling(n: int, size: int | None) -> Tiling:
@@ -81,8 +80,9 @@ class Factored:
         self._whitening = None
         if bands.whitened:
             light = self._automatic is not None and not self._automatic.in_16_bits
-            shape = _LIGHT_WHITENING if light else _STRONG_WHITENING
-            self._whitening = Whitening(self.points[self._order], *shape)
+            self._whitening = Whitening(
+                self.points[self._order], _NEIGHBOURS_FOR_FP32 if light else _NEIGHBOURS
+            )
 
     @property
     def whitened(self) -> bool:

@@ -20,7 +20,8 @@ from mixfield.covariance.groups import Groups
 from mixfield.devices.scratch import scratch, strips
 from mixfield.linalg.team import Team
 
-_SPAN = 768
+GROUP = 16
+_ROWS_TIMES_NEIGHBOURS = 768 * 32
 _GATHERED = 200_000
 _GROUPS_IN_TASK = 32
 
@@ -48,10 +49,11 @@ def _gather(block: Floats, places: Indices) -> Iterator[tuple[slice, Floats]]:
 class Whitening:
     """The neighbours are found once; `update` computes U for each new correlation."""
 
-    def __init__(self, points: Floats, size: int, neighbours: int) -> None:
-        self._groups = Groups(points, size, neighbours)
+    def __init__(self, points: Floats, neighbours: int) -> None:
+        self._groups = Groups(points, GROUP, neighbours)
+        self._tallest = _ROWS_TIMES_NEIGHBOURS // neighbours
         count, width = self._groups.members.shape
-        self._weights = np.empty((count, size, width))
+        self._weights = np.empty((count, GROUP, width))
         self._spans: dict[tuple[int, int], _Span] = {}
         # Empty places have no weight, so any point of the group can stand in them.
         members = self._groups.members
@@ -91,7 +93,7 @@ class Whitening:
         """Write a block of W, from a slightly larger block of K."""
         right = self._span(columns.start, columns.stop)
         size, height = self._groups.size, len(out)
-        step = -(-height // (-(-height // _SPAN) * size)) * size
+        step = -(-height // (-(-height // self._tallest) * size)) * size
         for start in range(0, height, step):
             left = self._span(rows.start + start, min(rows.start + start + step, rows.stop))
             self._whiten_columns(self._whiten_rows(left, right), right, out[start : start + step].T)
