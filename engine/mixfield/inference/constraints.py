@@ -52,9 +52,25 @@ class Constraints:
     def has_nugget(self) -> bool:
         return self.fixed.get("nugget") != 0
 
+    def remedy_for_singularity(self, problem: Problem) -> str:
+        """What to change if the likelihood rises towards a matrix that FP64 cannot factor."""
+        if "nugget" not in self.free:
+            nugget = "raise the nugget" if self.has_nugget else "add a nugget"
+            return f"{nugget}, or fix or bound the smoothness or the range"
+        if repeats_are_copies(problem):
+            return (
+                "rows that share a location also share their value, which drives the nugget to zero; "
+                "drop the repeated rows, or give the nugget a lower bound"
+            )
+        return "give the nugget a lower bound, or fix or bound the smoothness or the range"
+
     def check_data(self, problem: Problem) -> None:
-        if not np.ptp(problem.points, axis=0).any():
+        if not (extent := np.ptp(problem.points, axis=0).max()):
             raise InputError("the data have one location only: a covariance needs points at several places")
+        if not 1e-120 < extent < 1e120:
+            raise InputError(
+                f"the locations span {extent:g}, too far from 1 for FP64 to square: rescale them"
+            )
         if problem.n < (needed := len(self.free) + problem.terms + 1):
             raise InputError(
                 f"{problem.n} points are too few for {len(self.free)} covariance parameters and "
@@ -76,6 +92,12 @@ class Constraints:
                 )
             if not 1e-140 < residual < 1e140:
                 raise InputError(f"the squares of the values{which} are beyond FP64's range: rescale them")
+
+
+def repeats_are_copies(problem: Problem) -> bool:
+    """Whether locations repeat, always with the same values. The likelihood is then infinite at nugget 0."""
+    rows = np.column_stack([problem.points, problem.values.T])
+    return problem.n > len(np.unique(problem.points, axis=0)) == len(np.unique(rows, axis=0))
 
 
 def check_interval(name: str, lower: float, upper: float, start: float | None) -> None:

@@ -2,16 +2,18 @@
 
 The exact likelihood differs from Vecchia's by a small, smooth function. A stencil of exact values gives a
 quadratic for that difference, and the cheap sum of the two is maximised. That repeats until the step is no
-longer than the stencil and gains what was foretold.
+longer than the stencil and gains what was foretold. Each of the guide's summits that could be the highest
+gets such an ascent.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from mixfield.arrays import Floats
 from mixfield.inference.guide import Guide
-from mixfield.inference.newton import Quadratic, climb, interpolate
+from mixfield.inference.newton import Quadratic, Summit, climb, in_units, interpolate
 from mixfield.inference.objective import Objective, Outcome, Point
 
 TOLERANCE = 1e-3
@@ -23,6 +25,8 @@ _MOST_ROUNDS = 30
 _MOST_SETBACKS = 4
 _RETREATS = (0.0, 0.25, 1.0, 3.0)
 _ROUNDING_OF_BANDS = 0.005
+# In log-likelihood: more than an exact ascent gains over the guide's summit.
+_WITHIN_REACH = 1.0
 
 
 def rounding_allowance(objective: Objective) -> float:
@@ -37,20 +41,53 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
     space = guide.space
     if not space.names:
         return _finish(objective, space.point(np.empty(0)), "converged", "", ())
-    summit = guide.summit()
-    if summit is None:
-        return Outcome(
-            "not_positive_definite",
-            "the covariance matrix is not positive definite in FP64 at any start: "
-            "add a nugget, or lower the smoothness or the range",
-        )
-    start = space.coordinates(objective.best[0]) if objective.best else summit.shape.centre
+    if not (summits := guide.summits()):
+        cause = "the covariance matrix is not positive definite in FP64 at any start"
+        return Outcome("not_positive_definite", f"{cause}: {guide.remedy}")
+    starts = [summit.shape.centre for summit in summits]
+    if objective.best:
+        # The precision has been raised, and the search goes on from where it was.
+        resumed = space.coordinates(objective.best[0])
+        starts[int(np.argmin([s.shape.distance(resumed) for s in summits]))] = resumed
+    best = Outcome("not_positive_definite")
+    for index, (summit, start) in enumerate(zip(summits, starts, strict=True)):
+        if index and objective.loglik(space.point(start)) <= _height(best) - _WITHIN_REACH:
+            continue
+        # Where rounding stopped the guide's climb, it also spoilt the curvature.
+        axes = summit.shape.axes() if summit.reached else np.eye(len(start)) / math.sqrt(objective.problem.n)
+        outcome = _ascend(objective, guide, tolerance, start, axes)
+        if not index or _height(outcome) > _height(best) + tolerance / 2:
+            best = outcome
+        if best.evaluation is None:
+            return best
+    # On a single hill in low precision, a higher value is rounding.
+    if best.status == "converged" and objective.best and (len(summits) > 1 or objective.factored.in_fp64):
+        excess = objective.loglik(objective.best[0]) - _height(best)
+        if excess > 2 * max(tolerance, rounding_allowance(objective), TOLERANCE):
+            message = (
+                f"this maximum is a local one: the likelihood is {excess:.2g} higher elsewhere, where the "
+                f"search could place none; {guide.remedy}"
+            )
+            return replace(best, status="stalled", message=message)
+    return best
+
+
+def _height(outcome: Outcome) -> float:
+    if outcome.point is None or outcome.evaluation is None:
+        return -math.inf
+    return float(outcome.evaluation.logliks(outcome.point.variance).mean())
+
+
+def _ascend(objective: Objective, guide: Guide, tolerance: float, start: Floats, axes: Floats) -> Outcome:
+    space = guide.space
+    if not space.names:
+        return _finish(objective, space.point(start), "converged", "", space.at_bound(start))
     # A shorter range and a rougher field give a better conditioned matrix.
     away = -np.isin(space.names, ("range", "smoothness")).astype(float)
     for retreat in _RETREATS:
         u = space.box.clip(start + retreat * away)
         if objective.loglik(space.point(u)) > -math.inf:
-            return _Ascent(objective, guide, tolerance, u, summit.shape.axes()).run(retreated=retreat > 0)
+            return _Ascent(objective, guide, tolerance, u, axes).run(retreated=retreat > 0)
     return Outcome("not_positive_definite", objective.breakdown)
 
 
@@ -92,23 +129,21 @@ class _Ascent:
             if difference is None:
                 self._beside_breakdown = True
                 break
-            if (strict := self._step(difference)) is not None:
-                if strict or self._at_bound():
-                    return self._end("converged", "")
-                return self._end(
-                    "stalled",
-                    "the likelihood is flat here, so the data do not determine every parameter: fix one",
-                )
+            if (summit := self._step(difference)) is not None:
+                flat = summit.flat_direction(self._space.box)
+                return self._end("converged", "") if flat is None else self._along_ridge(flat)
             if self._setbacks >= _MOST_SETBACKS:
                 break
+        in_fp64 = self._objective.factored.in_fp64
         if retreated or self._beside_breakdown:
-            cause = self._objective.breakdown or "the covariance matrix is singular in FP64: add a nugget"
+            singular = f"the covariance matrix is singular in FP64: {self._guide.remedy}"
+            cause = singular if in_fp64 else self._objective.breakdown or singular
             return Outcome("not_positive_definite", f"the likelihood rises towards a breakdown: {cause}")
-        remedy = "add a nugget, or fix a parameter" if self._objective.factored.in_fp64 else "use +W, or auto"
+        remedy = self._guide.remedy if in_fp64 else "use +W, or auto"
         return self._end("stalled", f"the likelihood is too noisy to place its maximum: {remedy}")
 
-    def _step(self, difference: Quadratic) -> bool | None:
-        """Move to the model's maximum. Once that is the exact one, returns whether it is strict."""
+    def _step(self, difference: Quadratic) -> Summit | None:
+        """Move to the model's maximum, and return that once it is the exact one."""
         value, allowance = self._exact(self._u), rounding_allowance(self._objective)
         while self._setbacks < _MOST_SETBACKS:
             trusted = self._space.box.near(self._u, self._radius * np.linalg.norm(self._axes, axis=1))
@@ -119,13 +154,14 @@ class _Ascent:
             unhindered = summit.reached and np.array_equal(
                 trusted.on_face(there), self._space.box.on_face(there)
             )
-            length = float(np.linalg.norm(np.linalg.solve(self._axes, there - self._u)))
+            length = float(np.linalg.norm(in_units(self._axes, there - self._u)))
             same_faces = np.array_equal(self._space.box.on_face(there), self._space.box.on_face(self._u))
             if unhindered and same_faces and foretold < self._tolerance / 10:
-                return summit.is_strict(self._space.box)
+                return summit
             gained = self._exact(there) - value
             if gained <= -allowance:
-                self._radius, self._setbacks = min(self._radius, length) / 3, self._setbacks + 1
+                self._radius = max(min(self._radius, length), self._stencil) / 3
+                self._setbacks += 1
                 if length > 2 * self._stencil:
                     continue
                 # So short a step can fail only if the stencil was too wide for the surface, or by noise.
@@ -134,16 +170,41 @@ class _Ascent:
             self._u, self._axes = there, summit.shape.axes()
             as_foretold = abs(gained - foretold) <= max(self._tolerance / 2, allowance)
             if unhindered and as_foretold and length <= 1.5 * self._stencil:
-                return summit.is_strict(self._space.box)
+                return summit
             self._setbacks += gained < max(self._tolerance / 10, allowance)
             if gained > foretold / 2:
                 self._radius = max(self._radius, 2 * length)
             break
         return None
 
-    def _at_bound(self) -> tuple[str, ...]:
-        faces = self._space.box.on_face(self._u)
-        return tuple(name for name, on_face in zip(self._space.names, faces, strict=True) if on_face)
+    def _along_ridge(self, flat: Floats) -> Outcome:
+        """A likelihood that only levels off has its maximum on a bound; one that falls both ways, here."""
+        box, value = self._space.box, self._exact(self._u)
+        least = value - max(self._tolerance / 2, rounding_allowance(self._objective))
+        moving, falls = np.flatnonzero(np.abs(flat) > 0.3 * np.abs(flat).max()), True
+        for direction in (flat, -flat):
+            faces = np.where(direction > 0, box.upper, box.lower)
+            reaches = (faces - self._u)[moving] / direction[moving]
+            axis = int(moving[reaches.argmin()])
+            face = self._guide.holding(axis, faces[axis])
+            ends = (self._u, box.clip(self._u + reaches.min() * direction))
+            start = max((np.delete(end, axis) for end in ends), key=face)
+            if face(start) == -math.inf:
+                falls = False
+                continue
+            top = climb(face, start, face.space.box, TOLERANCE).shape
+            if top.value > self._guide(self._u) - _WITHIN_REACH:
+                outcome = _ascend(self._objective, face, self._tolerance, top.centre, top.axes())
+                if outcome.status == "converged" and _height(outcome) >= least:
+                    return outcome
+                falls &= outcome.status == "converged"
+        if falls or self._space.at_bound(self._u):
+            return self._end("converged", "")
+        name = self._space.names[np.abs(flat).argmax()]
+        return self._end(
+            "stalled", f"the likelihood is flat here, so the data do not determine the {name}: fix it"
+        )
 
     def _end(self, status: str, message: str) -> Outcome:
-        return _finish(self._objective, self._space.point(self._u), status, message, self._at_bound())
+        point, at_bound = self._space.point(self._u), self._space.at_bound(self._u)
+        return _finish(self._objective, point, status, message, at_bound)

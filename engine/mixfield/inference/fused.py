@@ -36,8 +36,8 @@ class _Region:
     def around(cls, shape: Quadratic, box: Box) -> "_Region":
         """Along the pooled likelihood's axes, and cut back to lie within the bounds."""
         # In a triangular root the last coordinate, the one most often at a bound, has an axis to itself.
-        natural = shape.axes()
-        axes = _STANDARD_ERRORS * np.linalg.cholesky((natural @ natural.T)[::-1, ::-1])[::-1, ::-1]
+        root = np.linalg.qr(shape.axes()[::-1].T, mode="r").T[::-1, ::-1]
+        axes = _STANDARD_ERRORS * root * np.sign(root.diagonal())
         centre = shape.centre.copy()
         for i in reversed(range(len(centre))):
             room = box.upper[i] - box.lower[i]
@@ -89,9 +89,9 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
         return [
             f"{count} replicates are too few to repay a grid of {len(nodes) ** dimensions} factors"
         ] * count
-    if (pooled := guide.summit()) is None:
+    if not (pooled := guide.summits()):
         return ["the pooled likelihood is defined at no start"] * count
-    region = _Region.around(pooled.shape, space.box)
+    region = _Region.around(pooled[0].shape, space.box)
     grid = np.array(list(itertools.product(nodes, repeat=dimensions)))
     evaluations = []
     # The smoothest corner is the likeliest to break down or to raise the precision, so it goes first.

@@ -1,5 +1,6 @@
 """The Vecchia likelihood, which shows a search where the exact maximum is and what shape it has."""
 
+import copy
 import math
 from functools import lru_cache
 
@@ -7,14 +8,20 @@ import numpy as np
 
 from mixfield.arrays import Floats
 from mixfield.covariance.vecchia import Vecchia
-from mixfield.inference.constraints import Constraints
-from mixfield.inference.newton import Box, Summit, climb
+from mixfield.inference.constraints import Constraints, repeats_are_copies
+from mixfield.inference.newton import Summit, climb
 from mixfield.inference.objective import Point
 from mixfield.inference.problem import Problem
 from mixfield.inference.space import Space
 
 _SHARP = 1e-3
 _TOLERANCE = 1e-3
+_ALWAYS_SURVEYED = 250
+_MOST_CLIMBS = 6
+# In log-likelihood: how far below the best summit a start may lie and be climbed, or a summit and be kept.
+_PROMISING = 4.0
+# A summit this little above white noise may have rivals.
+_FAINT = 15.0
 
 
 class Guide:
@@ -25,6 +32,8 @@ class Guide:
     def __init__(self, problem: Problem, constraints: Constraints, vecchia: Vecchia) -> None:
         self._problem = problem
         self._vecchia = vecchia
+        self._constraints = constraints
+        self._summits: list[Summit] | None = None
         self._sharp = Space(problem, constraints, vecchia, _SHARP)
         # About three standard errors of the smoothness, or of the nugget's ratio.
         self.space = Space(problem, constraints, vecchia, 10 / math.sqrt(problem.n))
@@ -32,7 +41,7 @@ class Guide:
 
     def _compute(self, point: Point) -> float:
         solved = self._vecchia.half_solve(point.correlation, self._problem.columns)
-        if solved is None or not math.isfinite(solved[0]):
+        if solved is None or not (math.isfinite(solved[0]) and np.isfinite(solved[1]).all()):
             return -math.inf
         return float(self._problem.summarise(*solved)[0].logliks(point.variance).mean())
 
@@ -40,27 +49,91 @@ class Guide:
         """The mean over replicates, at these coordinates."""
         return self._at(self.space.point(u))
 
-    def summit(self) -> Summit | None:
-        """None if the likelihood is defined at no start."""
-        sharp = self._sharp
+    @property
+    def remedy(self) -> str:
+        return self._constraints.remedy_for_singularity(self._problem)
 
-        def loglik(u: Floats) -> float:
-            return self._at(sharp.point(u))
+    def holding(self, axis: int, coordinate: float) -> "Guide":
+        """The same likelihood, to be evaluated on a face of the space."""
+        face = copy.copy(self)
+        face.space = self.space.holding(axis, coordinate)
+        return face
 
-        start = max(sharp.starts(), key=loglik)
-        if loglik(start) == -math.inf:
-            return None
-        u = self.space.coordinates(sharp.point(climb(loglik, start, sharp.box, 10 * _TOLERANCE).shape.centre))
-        if self(u) == -math.inf:
-            return None
-        summit = climb(self, u, self.space.box, _TOLERANCE)
-        return summit if summit.is_strict(self.space.box) else self._off_plateau(summit, self.space.box)
+    def summits(self) -> list[Summit]:
+        """The maxima that might be the exact likelihood's highest, best first. Empty if it has no value.
 
-    def _off_plateau(self, summit: Summit, box: Box) -> Summit:
-        """A likelihood that only levels off has its maximum on a bound."""
-        for axis in range(len(box.lower)):
-            for face in (box.lower, box.upper):
-                u = np.where(np.arange(len(face)) == axis, face, summit.shape.centre)
-                if self(u) >= summit.shape.value - _TOLERANCE / 100:
-                    return climb(self, u, box, _TOLERANCE)
-        return summit
+        Plentiful data with a clear peak get one climb. Others get a survey, and climbs from its peaks.
+        """
+        if self._summits is None:
+            self._summits = self._search()
+        return self._summits
+
+    def _in_sharp(self, u: Floats) -> float:
+        return self._at(self._sharp.point(u))
+
+    def _search(self) -> list[Summit]:
+        sharp, box = self._sharp, self.space.box
+        rough: list[Summit] = []
+        found: list[Summit] = []
+
+        def climb_from(start: Floats) -> None:
+            if self._in_sharp(start) == -math.inf:
+                return
+            top = climb(self._in_sharp, start, sharp.box, 10 * _TOLERANCE, known=rough)
+            if any(top is other for other in rough):
+                return
+            rough.append(top)
+            # Beside a singular matrix, even the rounding of a change of coordinates can lose the value.
+            way_back = (top.shape.centre + share * (start - top.shape.centre) for share in (0, 0.01, 0.1, 1))
+            for u in (self.space.coordinates(sharp.point(each)) for each in way_back):
+                if self(u) > -math.inf:
+                    break
+            else:
+                return
+            summit = climb(self, u, box, _TOLERANCE, known=found)
+            if not any(summit is other for other in found):
+                found.append(summit)
+
+        climb_from(max(sharp.starts({}), key=self._in_sharp))
+        if not found or self._problem.n <= _ALWAYS_SURVEYED or self._is_doubtful(found[0]):
+            for value, start in self._peaks()[:_MOST_CLIMBS]:
+                if all(value > summit.shape.value - _PROMISING for summit in found if summit.reached):
+                    climb_from(start)
+        # Last, so that the caller's start can only add to what is found without it.
+        if given := self._constraints.start:
+            climb_from(max(sharp.starts(given), key=self._in_sharp))
+        if not all(summit.reached for summit in found) and repeats_are_copies(self._problem):
+            # The spike at nugget zero says nothing about the field.
+            found = [summit for summit in found if summit.reached] or found
+        found.sort(key=lambda summit: -summit.shape.value)
+        # A plateau has any number of summits, and its highest stands for them all.
+        plateau = next((summit for summit in found if summit.reached and not summit.is_strict(box)), None)
+        level = max((summit.shape.value for summit in found if summit.reached), default=-math.inf)
+        return [
+            summit
+            for summit in found
+            if summit.shape.value > level - _PROMISING
+            and (summit is plateau or summit is found[0] or self._is_peak(summit))
+        ]
+
+    def _is_peak(self, summit: Summit) -> bool:
+        return summit.reached and summit.is_strict(self.space.box)
+
+    def _is_doubtful(self, summit: Summit) -> bool:
+        white_noise = self._problem.summarise(0.0, self._problem.columns)[0].logliks(None).mean()
+        return (
+            not self._is_peak(summit)
+            or "range" in self.space.at_bound(summit.shape.centre)
+            or summit.shape.value < white_noise + _FAINT
+        )
+
+    def _peaks(self) -> list[tuple[float, Floats]]:
+        """The survey's points that no neighbour of the same smoothness beats, highest first."""
+        grid = self._sharp.survey()
+        values = np.apply_along_axis(self._in_sharp, -1, grid)
+        around = np.pad(values, ((0, 0), (1, 1), (1, 1)), constant_values=-math.inf)
+        sides = (around[:, :-2, 1:-1], around[:, 2:, 1:-1], around[:, 1:-1, :-2], around[:, 1:-1, 2:])
+        peak = values >= np.max(sides, axis=0)
+        # Points of a plateau tie, and would use up the climbs.
+        _, firsts = np.unique(-values[peak].round(4), return_index=True)
+        return list(zip(values[peak][firsts].tolist(), grid[peak][firsts], strict=True))

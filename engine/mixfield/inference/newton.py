@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,8 @@ FLAT = 0.01
 _STENCIL = 0.02
 _LONGEST_STEP = 2.0
 _MOST_STEPS = 60
+# Rounding looks like curvature, and the more so the shorter the step: unchecked, steps would shrink to zero.
+_SHARPEST = 1e16
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,29 @@ class Quadratic:
         """Columns that are each one standard error long, or one unit if that is shorter."""
         eigenvalues, vectors = np.linalg.eigh(self.curvature)
         # The sign of an eigenvector is arbitrary, and must not follow the rounding.
-        vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(vectors))])
-        return np.asarray(vectors / np.sqrt(np.maximum(np.abs(eigenvalues), 1.0)))
+        if len(vectors):
+            vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(vectors))])
+        return np.asarray(vectors / np.sqrt(np.abs(eigenvalues).clip(1.0, _SHARPEST)))
+
+    def measure(self, offsets: Floats) -> Floats:
+        """Offsets, a row each, in units of `axes`."""
+        return in_units(self.axes(), offsets)
+
+    def distance(self, u: Floats) -> float:
+        """From the centre, in units of `axes`."""
+        return float(np.linalg.norm(self.measure(u - self.centre)))
+
+    def bends(self, box: Box) -> tuple[Floats, Floats]:
+        """The curvatures, least first, along the directions that no bound closes; and those, a row each."""
+        free = ~box.on_face(self.centre)
+        eigenvalues, vectors = np.linalg.eigh(self.curvature[np.ix_(free, free)])
+        return eigenvalues, vectors.T @ np.eye(len(free))[free]
 
     def best_within(self, box: Box) -> tuple[Floats, float]:
         """The maximum and its gain, once any upward curvature is turned downwards."""
         # A variable that presses on its bound must not lend its curvature to the others.
         pressed = np.where(self.slope < 0, self.centre <= box.lower, self.centre >= box.upper)
-        step, free = np.zeros(len(pressed)), ~pressed
+        step, free = np.zeros(len(pressed)), ~pressed & (box.lower - self.centre < box.upper - self.centre)
         if not free.any():
             return self.centre, 0.0
         eigenvalues, vectors = np.linalg.eigh(self.curvature[np.ix_(free, free)])
@@ -75,14 +92,25 @@ class Quadratic:
         return box.clip(self.centre + step), float(moved @ (target - moved / 2))
 
 
+def in_units(axes: Floats, offsets: Floats) -> Floats:
+    """Offsets, a row each, as multiples of the orthogonal columns of `axes`."""
+    return np.asarray(offsets @ axes / np.square(axes).sum(axis=0))
+
+
 def interpolate(function: Function, u: Floats, value: float, steps: Floats, box: Box) -> Quadratic | None:
     """The quadratic through `u` and a stencil of d (d + 3) / 2 points, sized by the columns of `steps`.
 
     If the function is not defined on the stencil, it tries smaller ones, and then gives None.
     """
     for shrink in (1.0, 0.25, 0.06):
-        if (found := _differences(function, u, value, _within(u, shrink * steps, box), box)) is not None:
-            return found
+        try:
+            stencil = _within(u, shrink * steps, box)
+            inverse = np.linalg.inv(stencil)
+        except np.linalg.LinAlgError:
+            # The box leaves the stencil no room in some direction.
+            return None
+        if (found := _differences(function, u, value, stencil, box)) is not None:
+            return Quadratic(u, value, inverse.T @ found[0], inverse.T @ found[1] @ inverse)
     return None
 
 
@@ -105,7 +133,10 @@ def _within(u: Floats, steps: Floats, box: Box) -> Floats:
     return result
 
 
-def _differences(function: Function, u: Floats, value: float, steps: Floats, box: Box) -> Quadratic | None:
+def _differences(
+    function: Function, u: Floats, value: float, steps: Floats, box: Box
+) -> tuple[Floats, Floats] | None:
+    """The slope and the curvature, in units of the steps."""
     count = len(u)
     pairs = list(itertools.combinations(range(count), 2))
     # The second point on an axis is a step back, or two forwards where a bound is in the way.
@@ -121,8 +152,7 @@ def _differences(function: Function, u: Floats, value: float, steps: Floats, box
     slope = first + curvature.diagonal() / 2
     for (i, j), both in zip(pairs, across, strict=True):
         curvature[i, j] = curvature[j, i] = first[i] + first[j] - both
-    inverse = np.linalg.inv(steps)
-    return Quadratic(u, value, inverse.T @ slope, inverse.T @ curvature @ inverse)
+    return slope, curvature
 
 
 @dataclass(frozen=True)
@@ -132,29 +162,60 @@ class Summit:
     shape: Quadratic
     reached: bool
 
+    def flat_direction(self, box: Box) -> Floats | None:
+        """The direction in which the function falls least, if it hardly falls and no bound closes it."""
+        curvatures, directions = self.shape.bends(box)
+        if np.all(curvatures > FLAT):
+            return None
+        direction = directions[0]
+        return np.asarray(direction * np.sign(direction[np.abs(direction).argmax()]))
+
     def is_strict(self, box: Box) -> bool:
         """Whether the function falls in every direction that no bound closes."""
-        free = ~box.on_face(self.shape.centre)
-        return bool(np.all(np.linalg.eigvalsh(self.shape.curvature[np.ix_(free, free)]) > FLAT))
+        return self.flat_direction(box) is None
 
 
-def climb(function: Function, u: Floats, box: Box, tolerance: float, axes: Floats | None = None) -> Summit:
-    """Maximise a cheap, smooth function, from a point at which it is defined."""
+def climb(
+    function: Function,
+    u: Floats,
+    box: Box,
+    tolerance: float,
+    axes: Floats | None = None,
+    known: Sequence[Summit] = (),
+) -> Summit:
+    """Maximise a cheap, smooth function, from a point at which it is defined.
+
+    A climb that comes close to one of the `known` summits returns that very object.
+    """
     value = function(u)
     steps = _STENCIL * (np.eye(len(u)) / 20 if axes is None else axes)
     shape = Quadratic(u, value, np.zeros(len(u)), np.eye(len(u)))
+    if not len(u):
+        return Summit(shape, reached=True)
+    width = _STENCIL
     for _ in range(_MOST_STEPS):
+        for summit in known:
+            if value <= summit.shape.value + tolerance and summit.shape.distance(u) < 0.5:
+                return summit
         if (found := interpolate(function, u, value, steps, box)) is None:
             break
-        shape, steps = found, _STENCIL * found.axes()
+        # A stencil that proves far too wide says too little to stop on, and a tiny one sees only rounding.
+        lengths = np.linalg.norm(found.measure(steps.T), axis=1)
+        tiny = (lengths < width / 4) & (np.linalg.norm(steps, axis=0) < 1e-4)
+        resolved = lengths.max() < 1 and not tiny.any()
+        shape = found
         target, gain = shape.best_within(box.near(u, _LONGEST_STEP))
-        if gain < tolerance:
-            return Summit(shape, reached=True)
-        better = _along(function, u, value, target - u, gain, box)
-        if better is None:
+        better = None if gain < tolerance else _along(function, u, value, target - u, gain, box)
+        if better is not None:
+            u, value = better
+        elif resolved:
             # The differences have a bias of their own, which may be all that is left to gain.
-            return Summit(shape, reached=gain < max(tolerance, _STENCIL**3))
-        u, value = better
+            reached = gain < max(tolerance, _STENCIL**3) and bool(np.all(shape.bends(box)[0] > -1))
+            if reached or width < _STENCIL:
+                return Summit(shape, reached)
+            # The function may be far from quadratic, as it is in a tiny nugget.
+            width /= 10
+        steps = width * shape.axes()
     return Summit(Quadratic(u, value, shape.slope, shape.curvature), reached=False)
 
 

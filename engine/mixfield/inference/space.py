@@ -1,7 +1,9 @@
 """Coordinates for a search, in which the likelihood is close to quadratic and has no units."""
 
+import copy
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +16,12 @@ from mixfield.inference.constraints import Constraints
 from mixfield.inference.newton import Box
 from mixfield.inference.objective import Point
 from mixfield.inference.problem import Problem
+from mixfield.inference.settings import Theta
 
 _LEAST_SMOOTHNESS = 0.05
 _LONGEST_RANGE = 1e4
 _SHORTEST_RANGE = 0.01
+_CLOSEST = 1e-6
 _LARGEST_NUGGET = 1e5
 _VARIANCE_SPAN = 1e10
 
@@ -41,6 +45,8 @@ class Space:
         self._constraints = constraints
         self._softness = softness
         self._spacing, self._diameter = vecchia.spacing, vecchia.diameter
+        self._closest = max(vecchia.closest, _CLOSEST * vecchia.spacing)
+        self._held: dict[str, float] = {}
         self._scale = float(np.mean(problem.columns[:, problem.terms :] ** 2))
         self._limited = limited = {*constraints.lower, *constraints.upper}
         self.profiled = "variance" in constraints.free and not (
@@ -48,6 +54,18 @@ class Space:
         )
         self.names = tuple(name for name in constraints.free if not (self.profiled and name == "variance"))
         self.box = Box(*np.array([self._bounds(name) for name in self.names]).reshape(-1, 2).T)
+
+    def holding(self, axis: int, coordinate: float) -> "Space":
+        """The face of this space on which one coordinate keeps a value."""
+        face = copy.copy(self)
+        face._held = self._held | {self.names[axis]: coordinate}
+        face.names = self.names[:axis] + self.names[axis + 1 :]
+        face.box = Box(np.delete(self.box.lower, axis), np.delete(self.box.upper, axis))
+        return face
+
+    def at_bound(self, u: Floats) -> tuple[str, ...]:
+        bound = {*self._held, *itertools.compress(self.names, self.box.on_face(u))}
+        return tuple(name for name in self._constraints.free if name in bound)
 
     def _range_unit(self, smoothness: float) -> float:
         # The caller's bounds are on the range itself, so then its unit cannot follow the smoothness.
@@ -80,13 +98,14 @@ class Space:
             smoothness = constraints.fixed.get("smoothness", constraints.max_smoothness)
             power = KERNELS[self._model.kernel].range_power(smoothness)
             unit = self._range_unit(smoothness)
-            least = _SHORTEST_RANGE * min(self._spacing**power, unit)
+            least = _SHORTEST_RANGE * min(self._closest**power, unit)
             most = _LONGEST_RANGE * max(self._diameter**power, unit)
         least, most = min(least, (upper or math.inf) / 100), max(most, (lower or 0.0) * 100)
         return math.log((lower or least) / unit), math.log((upper or most) / unit)
 
     def point(self, u: Floats) -> Point:
-        at, theta = dict(zip(self.names, u.tolist(), strict=True)), dict(self._constraints.fixed)
+        at = self._held | dict(zip(self.names, u.tolist(), strict=True))
+        theta = dict(self._constraints.fixed)
         if "smoothness" in at:
             most = self._constraints.max_smoothness
             smoothness = (most + self._softness) / (1 + math.exp(-at["smoothness"]))
@@ -115,18 +134,33 @@ class Space:
         }
         return self.box.clip(np.array([at[name] for name in self.names]))
 
-    def starts(self) -> list[Floats]:
-        """A coarse grid over the parameters for which the caller gave no start."""
-        constraints = self._constraints
-        given = {**constraints.fixed, **constraints.start}
-        variance = given.get("variance", self._scale)
+    def starts(self, given: Theta) -> Floats:
+        """A few points, a row each, that have the given values and spread over the other parameters."""
         lengths = np.geomspace(2 * self._spacing, self._diameter, 4).tolist()
-        found = {}
-        for length, smoothness, share in itertools.product(lengths, (0.6, 1.4), (0.01, 0.3)):
-            smoothness = given.get("smoothness", min(smoothness, constraints.max_smoothness))
-            range_ = given.get("range", length ** KERNELS[self._model.kernel].range_power(smoothness))
-            noise = given.get("nugget", share * variance) / variance
-            correlation = Correlation(self._model.kernel, self._model.distance, range_, smoothness, noise)
-            u = self.coordinates(Point(correlation, variance))
-            found[u.tobytes()] = u
-        return list(found.values())
+        return self._grid(given, (0.6, 1.4), lengths, (0.02, 0.2)).reshape(-1, len(self.names))
+
+    def survey(self) -> Floats:
+        """Points over all that is plausible, indexed by smoothness, length and the nugget's share."""
+        short = np.geomspace(self._closest, self._spacing / 2, 3).tolist()[:2] * (
+            self._closest < self._spacing / 4
+        )
+        lengths = [*short, *np.geomspace(self._spacing / 2, 2 * self._diameter, 8).tolist()]
+        return self._grid({}, (0.4, 1.2, math.inf), lengths, (0.0, 0.05, 0.5, 4.0))
+
+    def _grid(
+        self, given: Theta, smoothnesses: Sequence[float], lengths: Sequence[float], shares: Sequence[float]
+    ) -> Floats:
+        """A length is the distance at which the correlation is 1 / e; a share is a noise ratio."""
+        kernel, given = KERNELS[self._model.kernel], {**self._constraints.fixed, **given}
+        variance = given.get("variance", self._scale)
+        smoothnesses = [given["smoothness"]] if "smoothness" in given else smoothnesses
+        shares = [given["nugget"] / variance] if "nugget" in given else shares
+        lengths = lengths[:1] if "range" in given else lengths
+        distances, found = np.geomspace(100, 0.01, 50), []
+        for smoothness in np.minimum(smoothnesses, self._constraints.max_smoothness).tolist():
+            at_unit_range = np.interp(1 / math.e, kernel.correlation(distances, 1.0, smoothness), distances)
+            for length, share in itertools.product(lengths, shares):
+                range_ = given.get("range", float(length / at_unit_range) ** kernel.range_power(smoothness))
+                correlation = Correlation(self._model.kernel, self._model.distance, range_, smoothness, share)
+                found.append(self.coordinates(Point(correlation, variance)))
+        return np.reshape(found, (len(smoothnesses), len(lengths), len(shares), -1))

@@ -22,7 +22,9 @@ class Uncertainty:
     microergodic_error: float | None
 
 
-def _inverse(information: Floats) -> Floats | None:
+def _inverse(information: Floats | None) -> Floats | None:
+    if information is None:
+        return None
     scale = np.sqrt(information.diagonal())
     if not np.all(scale > 1e-6) or not np.isfinite(information).all():
         return None
