@@ -1,27 +1,40 @@
 # A mixfield campaign: `snakemake --cores all --configfile CONFIG`. See docs/campaigns.md.
+# On Slurm: `snakemake --profile cluster --configfile CONFIG`. See docs/clusters.md.
 
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
 from mixfield.campaign.plan import Plan
+from mixfield.campaign.resources import Cluster
+from mixfield.campaign.site import read_site
 from mixfield.campaign.validation import validate
 from mixfield.errors import InputError
 
 # Snakemake merges configs key by key, so the demo's scenarios would leak into any other campaign.
 if not workflow.configfiles:
+    # `mixfield init` writes campaign.yaml.
+    own = Path(workflow.basedir, "config", "campaign.yaml")
 
-    configfile: Path(workflow.basedir, "config", "demo.yaml")
+    configfile: own if own.exists() else own.with_name("demo.yaml")
 
 
 try:
-    PLAN = Plan(validate(config, workflow.configfiles))
+    # The cluster profile sets `site`, which is no part of the campaign.
+    settings = {key: value for key, value in config.items() if key != "site"}
+    PLAN = Plan(validate(settings, workflow.configfiles))
+    CLUSTER = (
+        Cluster(PLAN, read_site(str(config["site"]))) if "site" in config else None
+    )
+    if CLUSTER and workflow.is_main_process:
+        CLUSTER.check()
 except InputError as error:
     raise WorkflowError(str(error)) from None
 
 RESULTS = PLAN.folder
 
 
+include: "workflow/rules/resources.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/scaling.smk"

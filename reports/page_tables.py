@@ -56,6 +56,32 @@ def speed_table(points: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index(names="Variant", allow_duplicates=True)
 
 
+def efficiency_table(points: pd.DataFrame) -> pd.DataFrame:
+    """A row for each curve, and a column for each count of ranks."""
+    cell = _text(points["seconds"], "{:.3g} s") + _text(points["efficiency"], ", {:.0f}%")
+    worst = points.groupby(["variant", "data", "size"], sort=False)["error"].transform("max")
+    rows = {
+        "Variant": points["variant"],
+        "Scenario": points["data"],
+        "n, fewest ranks": _text(points["size"], "{:,}"),
+        "Largest error against FP64": _text(worst, "{:.1e}"),
+    }
+    return _spread(points, rows, points["ranks"].map(lambda n: f"{n} rank{'s' * (n > 1)}"), cell)
+
+
+def optimisation_table(points: pd.DataFrame) -> pd.DataFrame:
+    rows = {"Variant": points["variant"], "Scenario": points["place"], "n": _text(points["n"], "{:,}")}
+    return _spread(points, rows, points["schedule"].str.capitalize(), _text(points["flops"] / 1e9, "{:,.1f}"))
+
+
+def _spread(
+    points: pd.DataFrame, rows: dict[str, pd.Series], heads: pd.Series, cells: pd.Series
+) -> pd.DataFrame:
+    long = pd.DataFrame(rows).assign(head=heads, cell=cells.where(points["status"] == "done", "broke down"))
+    wide = long.pivot_table(index=list(rows), columns="head", values="cell", aggfunc="first", sort=False)
+    return wide.fillna("").reset_index()
+
+
 def scenario_table(campaign: Campaign) -> pd.DataFrame:
     rows = [
         {

@@ -1,38 +1,18 @@
 """The sections of the page, each figure and table with its caption filled from the run."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from boxplots import draw_boxplots
+from exhibits import Exhibit, Section, counts
 from looks import PANELS_ACROSS, Look
-from map_plots import arithmetic_notes, draw_maps
+from map_plots import arithmetic_notes
 from mixfield.campaign.config import Campaign
 from mixfield.inference.settings import PARAMETERS
-from page_tables import dataset_table, speed_table, status_table
-from speed_plots import draw_errors, draw_flops, summarise
+from page_tables import dataset_table, status_table
+from scaling_section import scaling_exhibits
 from tidy import Tables, in_order, split
-
-
-@dataclass(frozen=True)
-class Exhibit:
-    """A figure or a table. `name` is its anchor on the page, and a figure's file name."""
-
-    name: str
-    title: str
-    caption: str
-    figure: Figure | None = None
-    table: pd.DataFrame | None = None
-    notes: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Section:
-    name: str
-    title: str
-    exhibits: list[Exhibit]
 
 
 def sections(campaign: Campaign, tables: Tables, looks: Mapping[str, Look]) -> Iterator[Section]:
@@ -44,7 +24,7 @@ def sections(campaign: Campaign, tables: Tables, looks: Mapping[str, Look]) -> I
         ]
         yield Section(f"fits.{name}", f"Fits: {name} ({campaign.fits[name].method} method)", exhibits)
     for name, timings in split(tables.timings, "study").items():
-        exhibits = list(_scaling(name, timings, campaign, tables.maps, looks))
+        exhibits = list(scaling_exhibits(name, timings, campaign.scaling[name], tables.maps, looks))
         yield Section(f"scaling.{name}", f"Scaling: {name}", exhibits)
 
 
@@ -56,7 +36,7 @@ def _monte_carlo(arm: str, fits: pd.DataFrame, looks: Mapping[str, Look]) -> Ite
         f"{arm}.statuses",
         "What became of each fit",
         f"{fits['replicate'].max()} replicates of each of {', '.join(scenarios)}. Every variant has the same "
-        f"fields and the same split: {_sizes(fits['n'])} points fitted, {_sizes(fits['held_out'])} held out.",
+        f"fields and the same split: {counts(fits['n'])} points fitted, {counts(fits['held_out'])} held out.",
         table=status_table(fits),
         notes=[*_method_notes(fits), *arithmetic_notes(fits)],
     )
@@ -89,8 +69,9 @@ def _real_data(arm: str, fits: pd.DataFrame, campaign: Campaign, files: pd.DataF
     for name, rows in split(fits, "data").items():
         dataset = campaign.datasets[name]
         caption = (
-            f"As the paper's Tables 1 and 2, on {dataset.path}: {_sizes(rows['n'])} points fitted and "
-            f"{_sizes(rows['held_out'])} held out, {rows['kernel'].iloc[0]} kernel. "
+            f"As the paper's Tables 1 and 2, on {dataset.title}: {counts(rows['n'])} points fitted and "
+            f"{counts(rows['held_out'])} held out, {rows['kernel'].iloc[0]} kernel. "
+            + "Values are natural logarithms. " * dataset.log
             + "The least-squares plane is removed. " * dataset.detrend
             + "Locations are scaled into the unit square, and values to variance 1. " * dataset.scale
             + "Uncertainty is the kriging variance at the held-out points."
@@ -104,41 +85,6 @@ def _real_data(arm: str, fits: pd.DataFrame, campaign: Campaign, files: pd.DataF
         yield Exhibit(f"{arm}.dataset.{name}", name, caption, table=dataset_table(rows), notes=notes)
 
 
-def _scaling(
-    name: str, timings: pd.DataFrame, campaign: Campaign, maps: pd.DataFrame, looks: Mapping[str, Look]
-) -> Iterator[Exhibit]:
-    study, points = campaign.scaling[name], summarise(timings)
-    timing = (
-        f"Times are of a whole evaluation (generate, whiten, factor, solve) at the true parameters, the "
-        f"fastest of {study.repeat}; threads: {_sizes(points['threads'])}. Hollow markers are emulated."
-    )
-    if len(study.sizes) > 1:
-        caption = f"As the paper's Figures 9 and 11, counting n³/3 operations. {timing}"
-        yield Exhibit(f"{name}.flops", "Flop/s against n", caption, figure=draw_flops(points, looks))
-    n = max(study.sizes)
-    fields = f"{study.replicates} fields" if study.replicates > 1 else "one field"
-    largest = points[points["n"] == n]
-    yield Exhibit(
-        f"{name}.errors",
-        "Error against speed",
-        f"The root mean square difference from the FP64 log-likelihood at n = {n:,}, over {fields}. "
-        f"The dotted line is the tolerance of auto, {study.tolerance:g}. {timing}",
-        figure=draw_errors(largest, study.tolerance, looks),
-        table=speed_table(largest),
-    )
-    if (largest["map"] != "").any():
-        yield Exhibit(
-            f"{name}.maps",
-            "Precision maps",
-            f"The precision of each tile at n = {n:,}, in tiles of {_sizes(largest['tile_size'])}, and the "
-            "count of tiles in each precision. With +W the tiles are those of the whitened matrix."
-            + " A variant is left out where it broke down."
-            * bool((largest["map"] == "").any()),
-            figure=draw_maps(largest, maps),
-            notes=arithmetic_notes(largest),
-        )
-
-
 def _method_notes(fits: pd.DataFrame) -> list[str]:
     return {
         "paper": [
@@ -147,7 +93,3 @@ def _method_notes(fits: pd.DataFrame) -> list[str]:
         ],
         "fused": ["A replicate that was not fused had a fit of its own; the message column says why."],
     }.get(fits["method"].iloc[0], [])
-
-
-def _sizes(column: pd.Series) -> str:
-    return " or ".join(f"{size:,}" for size in sorted(set(column)))

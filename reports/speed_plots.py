@@ -14,19 +14,35 @@ from mixfield.campaign.plan import REFERENCE
 from tidy import split
 
 
-def summarise(timings: pd.DataFrame) -> pd.DataFrame:
-    """A row for each scenario, size and variant, with its speed-up and its root mean square error."""
-    keys = ["data", "n", "variant"]
+def summarise(timings: pd.DataFrame, lookahead: int = 1) -> pd.DataFrame:
+    """A row for each scenario, size, count of ranks, variant and schedule.
+
+    It gains its speed-up, its root mean square error, whether its schedule is the study's `own`, whether
+    its threads were `crowded` on too few cores, and a title for its `place`.
+    """
+    mapping = np.where(timings["gpu_mapping"] == "2d", "2d, ", "")
+    schedule = mapping + timings["lookahead"].map(lambda depth: "lookahead" if depth else "no lookahead")
+    timings = timings.assign(
+        schedule=schedule.mask(timings["bound"], "bound"),
+        own=(timings["lookahead"] == lookahead) & (mapping == "") & ~timings["bound"],
+        crowded=timings["ranks"] * timings["threads"] > timings["cores"],
+    )
+    where = ["data", "n", "ranks"]
+    keys = [*where, "variant", "schedule"]
     points = timings.drop_duplicates(keys).set_index(keys)
     squares = timings.assign(square=timings["fp64_error"] ** 2).groupby(keys)["square"].mean()
     points = points.assign(error=squares**0.5).reset_index()
-    reference = points[points["variant"] == REFERENCE][["data", "n", "seconds"]]
-    points = points.merge(reference, on=["data", "n"], suffixes=("", "_reference"))
-    return points.assign(speedup=points["seconds_reference"] / points["seconds"])
+    reference = points[(points["variant"] == REFERENCE) & points["own"]][[*where, "seconds"]]
+    points = points.merge(reference, on=where, suffixes=("", "_reference"))
+    ranks = points["ranks"].map(lambda count: f", {count} ranks" * (count > 1))
+    crowded = points["crowded"].map({True: " (more threads than cores)", False: ""})
+    return points.assign(
+        speedup=points["seconds_reference"] / points["seconds"], place=points["data"] + ranks + crowded
+    )
 
 
 def draw_flops(points: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
-    scenarios = split(points, "data")
+    scenarios = split(points, "place")
     figure, grid = panels(2 * len(scenarios), 2, 4.2)
     for index, (name, rows) in enumerate(scenarios.items()):
         rows = rows.assign(gigaflops=rows["flops"] / 1e9).sort_values("n", kind="stable")
@@ -34,22 +50,19 @@ def draw_flops(points: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
         for axes, (column, label) in zip(grid[2 * index :], labels.items(), strict=False):
             for variant, line in split(rows, "variant").items():
                 axes.plot(line["n"], line[column], color=looks[variant].colour)
-                _mark(axes, line, "n", column, looks[variant])
-            axes.set_xscale("log")
-            axes.set_xticks(rows["n"].unique(), [f"{n:,}" for n in rows["n"].unique()])
-            axes.minorticks_off()
+                mark(axes, line, "n", column, looks[variant])
+            tick_each(axes, rows["n"])
             axes.set(xlabel="locations, n", ylabel=label)
             axes.set_title(name, fontweight="bold", loc="left")
-            axes.grid()
         grid[2 * index].set_ylim(bottom=0)
-        _list_breakdowns(grid[2 * index], rows)
-    _legend(figure, points, looks)
+        list_breakdowns(grid[2 * index], rows)
+    show_variants(figure, points, looks)
     return figure
 
 
 def draw_errors(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look]) -> Figure:
     """`points` are of one size. An error of exactly zero stands below the logarithmic scale."""
-    scenarios = split(points, "data")
+    scenarios = split(points, "place")
     figure, grid = panels(len(scenarios), 2, 4.0, share=True)
     decades = np.log10([tolerance, *points["error"][points["error"] > 0]])
     ticks = range(int(decades.min() // 2 * 2), int(decades.max()) + 2, 2)
@@ -57,21 +70,29 @@ def draw_errors(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look
     for axes, (name, rows) in zip(grid, scenarios.items(), strict=True):
         rows = rows.assign(decade=np.log10(rows["error"].replace(0, 10.0**zero)))
         for variant, point in split(rows, "variant").items():
-            _mark(axes, point, "speedup", "decade", looks[variant], size=10)
+            mark(axes, point, "speedup", "decade", looks[variant], size=10)
         axes.axhline(np.log10(tolerance), color=ALARM, linestyle=":")
         axes.set_yticks([zero, *ticks], ["0", *(f"$10^{{{tick}}}$" for tick in ticks)])
         axes.set_ylim(zero - 0.7, decades.max() + 1)
         axes.set_title(name, fontweight="bold", loc="left")
         axes.tick_params(labelbottom=True, labelleft=True)
         axes.grid()
-        _list_breakdowns(axes, rows)
+        list_breakdowns(axes, rows)
     figure.supxlabel(f"speed-up over {REFERENCE}", size="medium")
     figure.supylabel("error of the log-likelihood", size="medium")
-    _legend(figure, points, looks)
+    show_variants(figure, points, looks)
     return figure
 
 
-def _mark(axes: Axes, points: pd.DataFrame, x: str, y: str, look: Look, size: int = 7) -> None:
+def tick_each(axes: Axes, values: pd.Series, labels: list[str] | None = None) -> None:
+    """A logarithmic x axis, with a tick at each value."""
+    axes.set_xscale("log")
+    axes.set_xticks(values.unique(), labels or [f"{value:,}" for value in values.unique()])
+    axes.minorticks_off()
+    axes.grid(True)
+
+
+def mark(axes: Axes, points: pd.DataFrame, x: str, y: str, look: Look, size: int = 7) -> None:
     for emulated, group in points.groupby(points["emulated"] != ""):
         axes.plot(group[x], group[y], **_marker(look, bool(emulated), size))
 
@@ -87,11 +108,11 @@ def _marker(look: Look, emulated: bool, size: int) -> dict[str, Any]:
     }
 
 
-def _list_breakdowns(axes: Axes, points: pd.DataFrame) -> None:
+def list_breakdowns(axes: Axes, points: pd.DataFrame) -> None:
     broken = points[points["status"] != "done"]
     several = points["n"].nunique() > 1
     lines = [
-        variant + (f" (n = {', '.join(map(str, rows['n']))})" if several else "")
+        variant + (f" (n = {', '.join(map(str, rows['n'].unique()))})" if several else "")
         for variant, rows in split(broken, "variant").items()
     ]
     if lines:
@@ -99,7 +120,7 @@ def _list_breakdowns(axes: Axes, points: pd.DataFrame) -> None:
         axes.text(0.99, 0.02, text, transform=axes.transAxes, ha="right", va="bottom", color=ALARM)
 
 
-def _legend(figure: Figure, points: pd.DataFrame, looks: Mapping[str, Look]) -> None:
+def show_variants(figure: Figure, points: pd.DataFrame, looks: Mapping[str, Look]) -> None:
     handles = []
     for variant, rows in split(points, "variant").items():
         emulated = bool((rows["emulated"] != "").any())

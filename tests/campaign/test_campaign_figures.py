@@ -52,7 +52,17 @@ def timings():
             "seconds": np.repeat([2, np.nan, 0.5], 2),
             "fp64_error": [0, 0, np.nan, np.nan, 1e-3, -7e-3],
         }
-    ).assign(data="rough", n=64, emulated="")
+    ).assign(
+        data="rough",
+        n=64,
+        emulated="",
+        ranks=1,
+        threads=2,
+        cores=2,
+        lookahead=1,
+        gpu_mapping="nested",
+        bound=False,
+    )
 
 
 def test_the_error_figure_shows_root_mean_square_error_speed_up_and_breakdowns():

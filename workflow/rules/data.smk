@@ -4,14 +4,17 @@ rule simulate_fields:
     log:
         f"{RESULTS}/logs/scenarios/{{step}}.log",
     conda:
-        "../../envs/cpu.yaml"
-    threads: lambda wildcards: workflow.cores if PLAN.simulations[wildcards.step].large else 1
+        environment_of(PLAN.simulations)
+    threads: threads_of(PLAN.simulations)
+    resources:
+        **resources_of(PLAN.simulations),
     params:
         job=lambda wildcards: PLAN.simulations[wildcards.step].job.model_dump_json(),
     message:
         "Simulating {wildcards.step}"
     shell:
-        "mixfield campaign simulate {params.job:q} --threads {threads} --out {output:q} 2>&1 | tee {log:q}"
+        "{resources.launcher} mixfield campaign simulate {params.job:q}"
+        " --grid {resources.grid} --threads {resources.rank_threads} --out {output:q} 2>&1 | tee {log:q}"
 
 
 rule subset_field:
@@ -23,6 +26,7 @@ rule subset_field:
         f"{RESULTS}/logs/datasets/{{step}}.log",
     # A file that cannot be read should stop the campaign at once.
     priority: 2
+    localrule: True
     conda:
         "../../envs/cpu.yaml"
     params:

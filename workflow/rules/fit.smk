@@ -6,11 +6,15 @@ rule fit_batch:
     log:
         f"{RESULTS}/logs/fits/{{step}}.log",
     conda:
-        "../../envs/cpu.yaml"
-    threads: lambda wildcards: workflow.cores if PLAN.fits[wildcards.step].large else 1
+        environment_of(PLAN.fits)
+    threads: threads_of(PLAN.fits)
+    resources:
+        **resources_of(PLAN.fits),
     params:
         job=lambda wildcards: PLAN.fits[wildcards.step].job.model_dump_json(),
+        checkpoint=lambda wildcards: PLAN.checkpoint(wildcards.step),
     message:
         "Fitting {wildcards.step}"
     shell:
-        "mixfield campaign fit {params.job:q} {input:q} --threads {threads} --out {output:q} 2>&1 | tee {log:q}"
+        "{resources.launcher} mixfield campaign fit {params.job:q} {input:q} --checkpoint {params.checkpoint:q}"
+        " --grid {resources.grid} --threads {resources.rank_threads} --out {output:q} 2>&1 | tee {log:q}"

@@ -1,3 +1,5 @@
+from mixfield.campaign.size_limits import as_argument
+
 REPORTS = Path(workflow.basedir, "reports")
 
 
@@ -12,11 +14,12 @@ rule gather_tables:
         ),
     log:
         f"{RESULTS}/logs/tables.log",
+    localrule: True
     conda:
         "../../envs/cpu.yaml"
     params:
         # Thousands of paths would overflow a command line, so the command finds them from the config.
-        campaign=PLAN.campaign.model_dump_json(),
+        campaign=lambda wildcards: as_argument(PLAN.campaign),
     message:
         "Gathering the tables"
     shell:
@@ -33,10 +36,11 @@ rule draw_report:
         figures=directory(f"{RESULTS}/figures"),
     log:
         f"{RESULTS}/logs/report.log",
+    localrule: True
     conda:
         "../../envs/cpu.yaml"
     params:
-        campaign=PLAN.campaign.model_dump_json(),
+        campaign=lambda wildcards: as_argument(PLAN.campaign),
     message:
         "Drawing the report"
     shell:

@@ -6,12 +6,14 @@ rule time_variants:
     # Run back to back, so that no core idles while other jobs drain.
     priority: 1
     conda:
-        "../../envs/cpu.yaml"
-    # Taking every core keeps every other job off the machine.
-    threads: workflow.cores
+        environment_of(PLAN.timings)
+    threads: threads_of(PLAN.timings)
+    resources:
+        **resources_of(PLAN.timings),
     params:
         job=lambda wildcards: PLAN.timings[wildcards.step].job.model_dump_json(),
     message:
         "Timing {wildcards.step}"
     shell:
-        "mixfield campaign time {params.job:q} --threads {threads} --out {output:q} 2>&1 | tee {log:q}"
+        "{resources.launcher} mixfield campaign time {params.job:q}"
+        " --grid {resources.grid} --threads {resources.rank_threads} --out {output:q} 2>&1 | tee {log:q}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,12 +13,18 @@ from mixfield.campaign.sample import Sample
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference.fitted import Fit
 from mixfield.inference.fitting import fit_replicates
+from mixfield.inference.journal import Journal, fingerprint
 from mixfield.inference.results import Prediction
 from mixfield.inference.scores import score
 
 
 def fit_batch(
-    job: FitJob, sample: Sample, threads: int, progress: Callable[..., None] | None = None
+    job: FitJob,
+    sample: Sample,
+    threads: int,
+    progress: Callable[..., None] | None = None,
+    grid: str = "1x1",
+    journal: Journal | None = None,
 ) -> xr.Dataset:
     """One row for each replicate, whatever became of it, and its predictions along `target`."""
     observed, held_out = sample.part(~sample.held_out), sample.part(sample.held_out)
@@ -25,17 +32,18 @@ def fit_batch(
         observed.locations,
         observed.values,
         model=job.model,
-        compute=replace(job.compute, threads=threads),
+        compute=replace(job.compute, threads=threads, grid=grid),
         search=job.search,
         covariates=observed.covariates,
         verify=job.verify,
         progress=progress,
+        journal=journal,
     )
     rows = []
     means, variances = np.full((2, *held_out.values.shape), np.nan)
     for index, fit in enumerate(fits):
         row = _row(job, sample, index, fit, threads)
-        if prediction := _krige(fit, held_out, row):
+        if prediction := _krige(fit, held_out, row, {} if journal is None else journal):
             scores = score(prediction, held_out.values[index])
             row.mspe, row.clipped = scores.mspe, prediction.clipped
             row.uncertainty_sum, row.uncertainty_mean = scores.uncertainty_sum, scores.uncertainty_mean
@@ -46,18 +54,29 @@ def fit_batch(
     )
 
 
-def _krige(fit: Fit, held_out: Sample, row: FitRow) -> Prediction | None:
+def _krige(fit: Fit, held_out: Sample, row: FitRow, journal: Journal) -> Prediction | None:
     """Predict if that is possible, and note the outcome in the row."""
     if fit.theta is None:
         return None
-    try:
-        prediction = fit.predict(held_out.locations, covariates=held_out.covariates)
-    except NotPositiveDefiniteError as error:
+    data = (fit.locations, fit.values, fit.covariates, held_out.locations, held_out.covariates)
+    key = f"{fingerprint(*data, fit.model, fit.compute, fit.theta)}/kriging"
+    if (record := journal.get(key)) is None:
+        journal[key] = record = _kriging_record(fit, held_out)
+    if "breakdown" in record:
         row.kriging = "not_positive_definite"
-        row.message = f"{row.message} Kriging: {error}".strip()
+        row.message = f"{row.message} Kriging: {record['breakdown']}".strip()
         return None
     row.kriging = "done"
-    return prediction
+    mean, variance = np.array(record["mean"]), np.array(record["variance"])
+    return Prediction(mean=mean, variance=variance, clipped=record["clipped"], arithmetic=fit.arithmetic)
+
+
+def _kriging_record(fit: Fit, held_out: Sample) -> dict[str, Any]:
+    try:
+        kriged = fit.predict(held_out.locations, covariates=held_out.covariates)
+    except NotPositiveDefiniteError as error:
+        return {"breakdown": str(error)}
+    return {"mean": kriged.mean.tolist(), "variance": kriged.variance.tolist(), "clipped": kriged.clipped}
 
 
 def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> FitRow:
@@ -81,6 +100,8 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         message=fit.message,
         seconds=fit.seconds,
         threads=threads,
+        device=fit.compute.device,
+        grid=fit.compute.grid,
         tile_size=fit.arithmetic.tile_size,
         method=job.search.method,
         method_used=fit.method,

@@ -1,10 +1,11 @@
 """The config of a campaign. `mixfield campaign schema` prints it as a JSON schema."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from mixfield.campaign.keys import Count, Distinct, Name, Positive, Section, Size, Variant, Whole
+from mixfield.campaign.keys import Count, Device, Distinct, Name, Positive, Section, Size, Variant, Whole
 from mixfield.campaign.sources import Dataset, Scenario
 from mixfield.inference.settings import Compute, Model, Search
 
@@ -46,6 +47,10 @@ class Study(Section):
     """By default a function of n."""
     tolerance: Positive = Compute.tolerance
     """How far from the FP64 log-likelihood `auto` may be."""
+    lookahead: Whole = Compute.lookahead
+    """How many panels may be factored ahead of the trailing update."""
+    device: Device | None = None
+    """By default the campaign's."""
 
 
 class Arm(Study):
@@ -61,6 +66,8 @@ class Arm(Study):
     """Evaluate the FP64 log-likelihood at each estimate, and record the error."""
     batch_size: Count | None = None
     """Replicates in a job. By default a function of n and the method."""
+    ranks: Count | None = None
+    """MPI ranks in a job. By default one, or on a cluster as many as the cost model chooses."""
 
     @model_validator(mode="after")
     def _known(self) -> Self:
@@ -76,6 +83,26 @@ class Scaling(Study):
     """Numbers of locations, in place of the scenarios' own."""
     repeat: Count = 3
     """Evaluations of each variant, of which the fastest counts."""
+    ranks: Distinct[Count] | None = None
+    """Numbers of MPI ranks. By default one rank, with a whole machine's threads."""
+    threads: Count | None = None
+    """Of each rank. With `ranks`, by default 1, or on a cluster the site's cores for a rank."""
+    weak: bool = False
+    """Take `sizes` for the fewest ranks, and grow n as the square root of the ranks."""
+    optimisations: bool = False
+    """Also time without lookahead, without the 16-bit products, and on GPUs in the 2d mapping."""
+
+    def n_at(self, size: int, ranks: int) -> int:
+        """Weak scaling holds each rank's share of the matrix constant."""
+        return round(size * math.sqrt(ranks / min(self.ranks or [1]))) if self.weak else size
+
+    @model_validator(mode="after")
+    def _something_to_compare(self) -> Self:
+        if self.weak and len(self.ranks or []) < 2:
+            raise ValueError("weak scaling needs at least two numbers in ranks")
+        if self.optimisations and not self.lookahead:
+            raise ValueError("optimisations compares lookahead with none, so lookahead must be at least 1")
+        return self
 
 
 class Campaign(Section):
@@ -89,6 +116,8 @@ class Campaign(Section):
     """Precision variants, such as 100D, 10D:30S:60H, 1D:99B+W and auto."""
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
     """The share of each field's points that is kept from the fit, and kriged."""
+    device: Device = "cpu"
+    """Where fields are simulated, fitted and timed."""
     scenarios: dict[Name, Scenario] = Field(default_factory=dict)
     datasets: dict[Name, Dataset] = Field(default_factory=dict)
     fits: dict[Name, Arm] = Field(default_factory=dict)

@@ -42,20 +42,21 @@ def field_seeds(seed: int, scenario: str, first: int, last: int) -> list[int]:
 
 
 def simulate_fields(
-    seed: int, scenario: str, process: Process, n: int, seeds: list[int], threads: int
+    seed: int, scenario: str, process: Process, n: int, seeds: list[int], compute: Compute
 ) -> Simulation:
     return simulate_at(
         jittered_grid(n, seed_for(seed, scenario, "locations")),
         true_theta(process),
         seeds,
         model=Model(kernel=process.kernel, trend="none"),
-        compute=Compute(precision="100D", threads=threads),
+        compute=compute,
     )
 
 
-def simulate_sample(job: SimulateJob, threads: int) -> Sample:
+def simulate_sample(job: SimulateJob, threads: int, grid: str = "1x1") -> Sample:
     seeds = field_seeds(job.seed, job.name, job.first, job.last)
-    fields = simulate_fields(job.seed, job.name, job.process, job.n, seeds, threads)
+    compute = Compute(precision="100D", threads=threads, grid=grid, device=job.device)
+    fields = simulate_fields(job.seed, job.name, job.process, job.n, seeds, compute)
     return Sample(
         locations=fields.locations,
         values=fields.values,

@@ -18,6 +18,7 @@ class SimulateJob(Section):
     holdout: float
     first: int
     last: int
+    device: str = Compute.device
 
 
 class SubsetJob(Section):
@@ -39,7 +40,10 @@ class FitJob(Section):
 
 
 class TimingJob(Section):
-    """Every variant runs in one job, so that a speed-up is a ratio within one process."""
+    """Every variant runs in one job, so that a speed-up is a ratio within one process.
+
+    `ranks` and `threads` are None where the config leaves them to the machine.
+    """
 
     study: str
     scenario: str
@@ -49,3 +53,6 @@ class TimingJob(Section):
     replicates: int
     repeat: int
     computes: list[Compute]
+    ranks: int | None = None
+    threads: int | None = None
+    optimisations: bool = False

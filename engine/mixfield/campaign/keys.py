@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -51,4 +51,5 @@ Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 Size = Annotated[int, Field(ge=2), BeforeValidator(_not_boolean)]
 Name = Annotated[str, AfterValidator(_check_name)]
 Variant = Annotated[str, AfterValidator(_normal_variant)]
+Device = Literal["cpu", "cuda"]
 Distinct = Annotated[list[_Item], Field(min_length=1), AfterValidator(_distinct)]

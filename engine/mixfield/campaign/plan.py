@@ -1,17 +1,16 @@
 """The jobs of a campaign, and the files that each reads and writes."""
 
-import importlib.util
-import re
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from itertools import product
 from typing import TypeVar
 
 from mixfield.campaign.config import Campaign, Scaling, Study
+from mixfield.campaign.dataset_files import locate
 from mixfield.campaign.jobs import FitJob, SimulateJob, SubsetJob, TimingJob
 from mixfield.campaign.keys import Section
+from mixfield.campaign.size_limits import check_size
 from mixfield.campaign.sources import Bounds, Dataset, Extract, Process, Scenario
 from mixfield.covariance.compute import AUTO
-from mixfield.errors import InputError
 from mixfield.inference.settings import Compute, Search
 
 REFERENCE = "100D"
@@ -24,17 +23,25 @@ _Part = TypeVar("_Part", bound=Section)
 
 @dataclass(frozen=True)
 class Step:
-    """A job and its input files. `large` is for a matrix that is worth every core."""
+    """A job and its input files.
+
+    Attributes:
+        n: The locations, held-out ones included. None if a dataset must be read to count them.
+        ranks: None unless the config sets them.
+    """
 
     job: Section
     inputs: tuple[str, ...] = ()
-    large: bool = False
+    n: int | None = field(default=None, compare=False)
+    ranks: int | None = field(default=None, compare=False)
+    device: str = Compute.device
 
 
 class Plan:
     """The steps of each stage, by the path of their output under the stage's folder, without `.nc`."""
 
     def __init__(self, campaign: Campaign) -> None:
+        check_size(campaign, default_batch_size, BLOCK)
         self.campaign = campaign
         self.folder = f"results/{campaign.name}"
         self.simulations: dict[str, Step] = {}
@@ -46,6 +53,25 @@ class Plan:
                 self._add_fits(name, data)
         for name, scaling in campaign.scaling.items():
             self._add_timings(name, scaling)
+
+    @property
+    def stages(self) -> dict[str, dict[str, Step]]:
+        """The steps that factor a matrix, by their folder."""
+        return {"scenarios": self.simulations, "fits": self.fits, "timings": self.timings}
+
+    def checkpoint(self, fit: str) -> str:
+        """No rule declares this file, since Snakemake deletes a failed job's outputs."""
+        return f"{self.folder}/checkpoints/{fit}.checkpoint"
+
+    def _compute(self, variant: str, study: Study) -> Compute:
+        return Compute(
+            precision=variant,
+            # Only `auto` reads the tolerance, so a new tolerance must not rerun the other variants.
+            tolerance=study.tolerance if variant == AUTO else Compute.tolerance,
+            tile_size=study.tile_size,
+            lookahead=study.lookahead,
+            device=study.device or self.campaign.device,
+        )
 
     def _add_fits(self, name: str, data: str) -> None:
         arm, source = self.campaign.fits[name], self.campaign.sources[data]
@@ -63,7 +89,7 @@ class Plan:
                     first=first,
                     last=last,
                     model=model,
-                    compute=_compute(variant, arm),
+                    compute=self._compute(variant, arm),
                     search=search,
                     verify=arm.verify,
                 )
@@ -74,7 +100,7 @@ class Plan:
                     inputs = (self._add_subset(data, source),)
                 # Colons trouble scp and Windows shares.
                 path = f"{name}/{data}/{variant.replace(':', '-')}/from-{first}"
-                self.fits[path] = Step(job, inputs, _is_large(n))
+                self.fits[path] = Step(job, inputs, n, arm.ranks, job.compute.device)
 
     def _add_simulation(self, name: str, scenario: Scenario, block: int) -> str:
         first = block * BLOCK + 1
@@ -88,8 +114,9 @@ class Plan:
                 holdout=self.campaign.holdout,
                 first=first,
                 last=first + BLOCK - 1,
+                device=self.campaign.device,
             )
-            self.simulations[path] = Step(job, large=_is_large(scenario.n))
+            self.simulations[path] = Step(job, n=scenario.n, device=job.device)
         return f"{self.folder}/scenarios/{path}.nc"
 
     def _add_subset(self, name: str, dataset: Dataset) -> str:
@@ -103,19 +130,22 @@ class Plan:
 
     def _add_timings(self, name: str, scaling: Scaling) -> None:
         variants = dict.fromkeys([REFERENCE, *self.campaign.variants_of(scaling)])
-        for scenario in scaling.scenarios:
-            for n in scaling.sizes:
-                job = TimingJob(
-                    study=name,
-                    scenario=scenario,
-                    seed=self.campaign.seed,
-                    process=_part(Process, self.campaign.scenarios[scenario]),
-                    n=n,
-                    replicates=scaling.replicates,
-                    repeat=scaling.repeat,
-                    computes=[_compute(variant, scaling) for variant in variants],
-                )
-                self.timings[f"{name}/{scenario}/n-{n}"] = Step(job)
+        for scenario, size, ranks in product(scaling.scenarios, scaling.sizes, scaling.ranks or [1]):
+            job = TimingJob(
+                study=name,
+                scenario=scenario,
+                seed=self.campaign.seed,
+                process=_part(Process, self.campaign.scenarios[scenario]),
+                n=scaling.n_at(size, ranks),
+                replicates=scaling.replicates,
+                repeat=scaling.repeat,
+                computes=[self._compute(variant, scaling) for variant in variants],
+                ranks=ranks if scaling.ranks else None,
+                threads=scaling.threads,
+                optimisations=scaling.optimisations,
+            )
+            path = f"{name}/{scenario}/n-{job.n}" + f"-ranks-{ranks}" * (ranks > 1)
+            self.timings[path] = Step(job, n=job.n, ranks=job.ranks, device=job.computes[0].device)
 
 
 def default_batch_size(n: int | None, method: str) -> int:
@@ -125,37 +155,6 @@ def default_batch_size(n: int | None, method: str) -> int:
     if n is None or n > 8000:
         return 1
     return 5 if n > 2000 else 25
-
-
-def locate(name: str, extract: Extract) -> dict[str, Path]:
-    """The dataset's files, by the key that names each."""
-    root = Path()
-    if extract.package:
-        found = importlib.util.find_spec(extract.package)
-        if found is None or not found.submodule_search_locations:
-            raise InputError(f"datasets.{name}.package: {extract.package} is not an installed package")
-        root = Path(found.submodule_search_locations[0])
-    named = {"path": extract.path, "values": extract.values}
-    files = {key: root / Path(text).expanduser() for key, text in named.items() if text is not None}
-    for key, file in files.items():
-        if marks := re.search(r"[{}]|<\w+>", str(file)):
-            raise InputError(
-                f"datasets.{name}.{key}: Snakemake takes {marks[0]} in a path as a variable: rename {file}"
-            )
-        if not file.is_file():
-            raise InputError(f"datasets.{name}.{key}: there is no file {file.absolute()}")
-    return files
-
-
-def _is_large(n: int | None) -> bool:
-    """Below a few thousand points, separate jobs use the cores better than threads do."""
-    return n is None or n > 4000
-
-
-def _compute(variant: str, study: Study) -> Compute:
-    # Only `auto` reads the tolerance, so a new tolerance must not rerun the other variants.
-    tolerance = study.tolerance if variant == AUTO else Compute.tolerance
-    return Compute(precision=variant, tile_size=study.tile_size, tolerance=tolerance)
 
 
 def _part(kind: type[_Part], whole: Section) -> _Part:

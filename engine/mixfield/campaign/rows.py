@@ -30,6 +30,11 @@ class Row:
     fp64_error: float = nan
     seconds: float = nan
     threads: int
+    device: str = "cpu"
+    grid: str = "1x1"
+    gpus: int = 0
+    bytes_sent: float = nan
+    messages_sent: float = nan
     tile_size: int
     realised: str = ""
     emulated: str = ""
@@ -38,6 +43,8 @@ class Row:
 
     def record(self, arithmetic: Arithmetic) -> None:
         self.tile_size = arithmetic.tile_size
+        self.gpus = arithmetic.gpus
+        self.bytes_sent, self.messages_sent = float(arithmetic.bytes_sent), float(arithmetic.messages_sent)
         self.realised = arithmetic.realised
         self.emulated = arithmetic.emulated
         self.raised = "; ".join(arithmetic.raised)
@@ -47,6 +54,11 @@ class Row:
 @dataclass(kw_only=True)
 class TimingRow(Row):
     flops: float = nan
+    ranks: int = 1
+    cores: float = nan
+    lookahead: int = 1
+    gpu_mapping: str = "nested"
+    bound: bool = False
 
 
 @dataclass(kw_only=True)
@@ -81,6 +93,11 @@ class FitRow(Row):
 
 def columns(kind: type[Row]) -> list[str]:
     return [field.name for field in fields(kind)]
+
+
+def defaults(kind: type[Row]) -> dict[str, object]:
+    """What a column holds for a file that was written before it existed."""
+    return {field.name: field.default for field in fields(kind)}
 
 
 def to_dataset(rows: Sequence[Row]) -> xr.Dataset:

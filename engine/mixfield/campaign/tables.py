@@ -9,7 +9,7 @@ import pandas as pd
 
 from mixfield.campaign import sample
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.rows import FITS, TIMINGS, FitRow, TimingRow, columns
+from mixfield.campaign.rows import FITS, TIMINGS, FitRow, TimingRow, defaults
 from mixfield.data.output import atomic_path, open_netcdf
 
 FORMAT_VERSION = 1
@@ -20,20 +20,21 @@ def gather(plan: Plan) -> dict[str, pd.DataFrame]:
     folder = Path(plan.folder)
     provenance: list[dict[str, str]] = []
 
-    def read(stage: str, steps: Iterable[str], kind: str, names: list[str]) -> pd.DataFrame:
-        cells: dict[str, list[object]] = {name: [] for name in names}
+    def read(stage: str, steps: Iterable[str], kind: str, columns: dict[str, object]) -> pd.DataFrame:
+        cells: dict[str, list[object]] = {name: [] for name in columns}
         for file in (f"{stage}/{step}.nc" for step in steps):
             dataset = open_netcdf(folder / file, kind)
-            for name in names:
-                cells[name] += dataset.variables[name].values.tolist()
+            for name, default in columns.items():
+                stored = dataset.variables.get(name)
+                cells[name] += [default] * dataset.sizes["row"] if stored is None else stored.values.tolist()
             stamps = {key: _flat(dataset.attrs[key]) for key in ("hardware", "versions")}
             provenance.append({"file": file, **stamps, "notes": dataset.attrs.get("notes", "")})
         return pd.DataFrame(cells)
 
-    read("scenarios", plan.simulations, sample.KIND, [])
-    read("datasets", plan.subsets, sample.KIND, [])
-    fits = read("fits", plan.fits, FITS, columns(FitRow))
-    timings = read("timings", plan.timings, TIMINGS, columns(TimingRow))
+    read("scenarios", plan.simulations, sample.KIND, {})
+    read("datasets", plan.subsets, sample.KIND, {})
+    fits = read("fits", plan.fits, FITS, defaults(FitRow))
+    timings = read("timings", plan.timings, TIMINGS, defaults(TimingRow))
     # A large matrix's map would overflow a spreadsheet's cell, so rows refer to it by name.
     names = {text: _map_name(text) for text in [*fits["map"], *timings["map"]] if text}
     maps = [

@@ -5,16 +5,20 @@ import gc
 import json
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mixfield.cli.ranks import is_root
+
 app = typer.Typer(help="The steps of a campaign, which Snakemake runs.", no_args_is_help=True)
 
 Job = Annotated[str, typer.Argument(help="The job, as the workflow writes it: JSON.")]
 Out = Annotated[Path, typer.Option(help="The NetCDF file to write.")]
-Threads = Annotated[int, typer.Option(min=1)]
+Threads = Annotated[int, typer.Option(min=1, help="Of each rank.")]
+Grid = Annotated[str, typer.Option(metavar="PxQ", help="The ranks that the launcher has started.")]
 
 _PROGRESS_SECONDS = 15
 
@@ -26,14 +30,16 @@ def _exit_quickly() -> None:
 
 
 @app.command()
-def simulate(job: Job, out: Out, threads: Threads = 1) -> None:
+def simulate(job: Job, out: Out, threads: Threads = 1, grid: Grid = "1x1") -> None:
     """Simulate a block of a scenario's replicates, and split their locations."""
     from mixfield.campaign.fields import simulate_sample
     from mixfield.campaign.jobs import SimulateJob
     from mixfield.campaign.sample import write_sample
 
     asked = SimulateJob.model_validate_json(job)
-    write_sample(simulate_sample(asked, threads), out, asked)
+    sample = simulate_sample(asked, threads, grid)
+    if is_root():
+        write_sample(sample, out, asked)
     _say(f"{asked.name}: simulated replicates {asked.first} to {asked.last} at {asked.n} locations")
 
 
@@ -51,9 +57,19 @@ def subset(job: Job, out: Out) -> None:
 
 
 @app.command()
-def fit(job: Job, data: list[Path], out: Out, threads: Threads = 1) -> None:
+def fit(
+    job: Job,
+    data: list[Path],
+    out: Out,
+    threads: Threads = 1,
+    grid: Grid = "1x1",
+    checkpoint: Annotated[
+        Path | None, typer.Option(help="Save finished work here, and go on from it.")
+    ] = None,
+) -> None:
     """Fit a batch of replicates, and krige their held-out points."""
     from mixfield.campaign.batch import fit_batch
+    from mixfield.campaign.checkpoint import Checkpoint
     from mixfield.campaign.jobs import FitJob
     from mixfield.campaign.rows import FITS, tally
     from mixfield.campaign.sample import read_sample
@@ -61,13 +77,21 @@ def fit(job: Job, data: list[Path], out: Out, threads: Threads = 1) -> None:
 
     asked = FitJob.model_validate_json(job)
     label = f"{asked.arm}, {asked.data}, {asked.compute.precision}"
-    rows = fit_batch(asked, read_sample(data, asked.first, asked.last), threads, _progress(label))
-    write_netcdf(rows, out, kind=FITS, settings=asked.model_dump(mode="json"))
+    sample = read_sample(data, asked.first, asked.last)
+    with nullcontext() if checkpoint is None else Checkpoint(checkpoint, grid) as journal:
+        rows = fit_batch(asked, sample, threads, _progress(label), grid, journal)
+    if is_root():
+        write_netcdf(rows, out, kind=FITS, settings=asked.model_dump(mode="json"))
+    if journal is not None and journal.found:
+        use = (
+            "resumed from its checkpoint" if journal.reused else "its checkpoint is of other data or settings"
+        )
+        _say(f"{label}: {use}: {journal.reused} of {journal.found} records used")
     _say(f"{label}: {tally(rows)}")
 
 
 @app.command(name="time")
-def time_(job: Job, out: Out, threads: Threads = 1) -> None:
+def time_(job: Job, out: Out, threads: Threads = 1, grid: Grid = "1x1") -> None:
     """Time the log-likelihood in each variant, and measure its error."""
     from mixfield.campaign.jobs import TimingJob
     from mixfield.campaign.rows import TIMINGS, tally
@@ -75,15 +99,16 @@ def time_(job: Job, out: Out, threads: Threads = 1) -> None:
     from mixfield.data.output import write_netcdf
 
     asked = TimingJob.model_validate_json(job)
-    rows = time_variants(asked, threads)
-    write_netcdf(rows, out, kind=TIMINGS, settings=asked.model_dump(mode="json"))
+    rows = time_variants(asked, threads, grid)
+    if is_root():
+        write_netcdf(rows, out, kind=TIMINGS, settings=asked.model_dump(mode="json"))
     variants = rows.isel(row=rows["replicate"] == 1)
-    _say(f"{asked.study}, {asked.scenario}, n = {asked.n}: variants: {tally(variants)}")
+    _say(f"{asked.study}, {asked.scenario}, n = {asked.n}, grid {grid}: timings: {tally(variants)}")
 
 
 @app.command()
 def gather(campaign: Annotated[str, typer.Argument(help="The config, as JSON.")]) -> None:
-    """Gather the results into tidy tables."""
+    """Gather the results into tidy tables, and remove the checkpoints of the fits."""
     from mixfield.campaign import tables
     from mixfield.campaign.config import Campaign
     from mixfield.campaign.plan import Plan
@@ -91,7 +116,25 @@ def gather(campaign: Annotated[str, typer.Argument(help="The config, as JSON.")]
     plan = Plan(Campaign.model_validate_json(campaign))
     gathered = tables.gather(plan)
     tables.write_tables(gathered, Path(plan.folder, "tables"))
+    # Not sooner: a killed Snakemake does not trust the results of the jobs that it was waiting for.
+    for step in plan.fits:
+        Path(plan.checkpoint(step)).unlink(missing_ok=True)
     _say(f"{plan.folder}/tables: {len(gathered['fits'])} fits and {len(gathered['timings'])} timings")
+
+
+@app.command()
+def preview(
+    config: Annotated[Path, typer.Argument(help="The campaign's YAML file.")],
+    site: Annotated[Path, typer.Option(help="The cluster's settings.")] = Path("cluster/site.yaml"),
+) -> None:
+    """Show the jobs, core-hours and peak memory that `snakemake --profile cluster` would ask for."""
+    from mixfield.campaign.config import Campaign
+    from mixfield.campaign.plan import Plan
+    from mixfield.campaign.preview import preview_text
+    from mixfield.campaign.site import read_site
+    from mixfield.campaign.validation import read_settings
+
+    typer.echo(preview_text(Plan(read_settings(Campaign, config)), read_site(site)))
 
 
 @app.command()

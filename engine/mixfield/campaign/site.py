@@ -1,0 +1,79 @@
+"""A cluster's settings, as cluster/site.yaml gives them."""
+
+import shlex
+import string
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+
+from mixfield.campaign.keys import Count, Positive, Section
+from mixfield.campaign.validation import read_settings
+
+_BLANKS = ("nodes", "ranks", "ranks_per_node", "threads")
+
+
+def _check_launcher(launcher: str) -> str:
+    shlex.split(launcher)
+    blanks = {name for _, name, _, _ in string.Formatter().parse(launcher) if name is not None}
+    if unknown := blanks - set(_BLANKS):
+        raise ValueError(f"{{{min(unknown)}}} cannot be filled in: use {', '.join(_BLANKS)}")
+    if "ranks" not in blanks:
+        raise ValueError("it must say how many ranks to start, as in: mpiexec -n {ranks}")
+    return launcher
+
+
+class Nodes(Section):
+    """One kind of node, and the limits on a job there."""
+
+    # Accounts and partitions may be numbers.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    partition: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    cores: Count
+    memory_gb: Positive
+    ranks: Count
+    max_nodes: Count
+    max_hours: Positive
+    gflops: Positive
+
+    @property
+    def threads(self) -> int:
+        """Of each rank on a full node."""
+        return self.cores // self.ranks
+
+    @model_validator(mode="after")
+    def _a_core_for_each_rank(self) -> Self:
+        if self.ranks > self.cores:
+            raise ValueError(f"{self.ranks} ranks do not fit on {self.cores} cores: lower ranks")
+        return self
+
+
+class GpuNodes(Nodes):
+    gpus: Count
+    gpu_memory_gb: Positive
+    gres: Annotated[str, Field(pattern=r"^gpu(:[A-Za-z][A-Za-z0-9_.]*)?$")] = "gpu"
+
+    @model_validator(mode="after")
+    def _equal_shares(self) -> Self:
+        if self.gpus % self.ranks:
+            raise ValueError(f"{self.gpus} GPUs cannot be shared equally by {self.ranks} ranks: change ranks")
+        return self
+
+
+class Site(Section):
+    """A Slurm cluster."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    format_version: Literal[1] = 1
+    account: str | None = None
+    launcher: Annotated[str, AfterValidator(_check_launcher)]
+    cpu: Nodes
+    gpu: GpuNodes | None = None
+
+
+def read_site(path: str | Path) -> Site:
+    return read_settings(Site, Path(path))

@@ -1,0 +1,38 @@
+# Each function takes a stage's steps, and gives a rule's directive for whichever step a job is.
+
+from mixfield.campaign.resources import LAUNCH, SLURM, local_cores, local_resources
+
+
+def environment_of(steps):
+    files = {"cpu": "cpu.yaml", "cuda": "gpu.yaml"}
+    return lambda wildcards: Path(
+        workflow.basedir, "envs", files[steps[wildcards.step].device]
+    )
+
+
+def threads_of(steps):
+    def threads(wildcards):
+        if CLUSTER:
+            return CLUSTER.resources(steps[wildcards.step], attempt=1)["rank_threads"]
+        if workflow.non_local_exec:
+            raise WorkflowError(
+                "--config replaces the profile's own: add site=cluster/site.yaml to it"
+            )
+        return local_cores(steps[wildcards.step], workflow.cores)
+
+    return threads
+
+
+def resources_of(steps):
+    def resource(name):
+        def value(wildcards, threads, attempt):
+            step = steps[wildcards.step]
+            return (
+                CLUSTER.resources(step, attempt)
+                if CLUSTER
+                else local_resources(step, threads)
+            ).get(name)
+
+        return value
+
+    return {name: resource(name) for name in (LAUNCH + SLURM if CLUSTER else LAUNCH)}
