@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks gpu-check
 
 demo: .venv/installed
 	$(BIN)/snakemake --cores all --configfile config/demo.yaml --quiet rules host
@@ -22,6 +22,11 @@ lint: .venv/installed-lint
 # Everything that docs/benchmarks.md reports. It needs the machine to itself.
 benchmarks: .venv/installed-rivals
 	benchmarks/run
+
+# Installs nothing, so that it runs on a bare GPU node: see docs/gpus.md.
+OUT ?= results
+gpu-check:
+	PYTHONPATH="$(CURDIR)/engine:$$PYTHONPATH" $(PYTHON) benchmarks/gpu_check.py "$(OUT)/gpu-check.json"
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mixfield needs Python 3.11 or newer: run make PYTHON=python3.11")'

@@ -10,6 +10,8 @@ from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.factored import Factored
 from mixfield.covariance.kernels import KERNELS
 from mixfield.covariance.whitening import Whitening
+from mixfield.devices.cpu import Cpu
+from mixfield.linalg.team import Team
 
 SMOOTH = {"variance": 1.0, "range": 0.0751, "smoothness": 1.99}
 STRONG = {
@@ -49,8 +51,8 @@ def test_awkward_layouts(kind, kernel, nugget):
 
 def test_blocks_of_w_are_those_of_the_product():
     points, theta = dense.layout("uniform", 203), STRONG["matern"] | {"variance": 1, "nugget": 0.05}
-    whitening = Whitening(points, 16, 32)
-    assert whitening.update(Correlation("matern", "euclidean", 0.08, 1.2, 0.05), 1)
+    whitening = Whitening(points, 32)
+    assert whitening.update(Correlation("matern", "euclidean", 0.08, 1.2, 0.05), Team([Cpu()]), 1)
     u = whitening.matrix().toarray()
     assert not np.triu(u, 1).any()
     expected = u @ dense.observed_covariance(points, theta, mf.Model(kernel="matern")) @ u.T

@@ -12,8 +12,9 @@ from mixfield.arrays import Floats
 from mixfield.covariance.automatic import Automatic
 from mixfield.covariance.compute import AUTO, Arithmetic, Compute
 from mixfield.covariance.correlation import Correlation
+from mixfield.covariance.cuda_generation import CudaGeneration
 from mixfield.covariance.ordering import morton_order
-from mixfield.covariance.teams import check_memory, team_for, useful_threads
+from mixfield.covariance.teams import check_memory, gpus_of, team_for, useful_threads
 from mixfield.covariance.whitening import Whitening
 from mixfield.devices.precision import Precision
 from mixfield.errors import InputError, NotPositiveDefiniteError
@@ -22,7 +23,7 @@ from mixfield.linalg.cholesky import Cholesky
 from mixfield.linalg.products import multiply_lower
 from mixfield.linalg.rounding_error import Probes
 from mixfield.linalg.solves import solve_lower, solve_upper
-from mixfield.linalg.tiles import TileMatrix, Tiling
+from mixfield.linalg.tiles import Fill, TileMatrix, Tiling
 
 _MOST_TILE_ROWS = 1000
 # 16-bit operands need W close to the identity; FP32 does with a cheaper U.
@@ -83,6 +84,9 @@ class Factored:
             self._whitening = Whitening(
                 self.points[self._order], _NEIGHBOURS_FOR_FP32 if light else _NEIGHBOURS
             )
+        self._on_gpus = None
+        if gpus := gpus_of(self.team):
+            self._on_gpus = CudaGeneration(self.points[self._order], self._whitening, gpus)
 
     @property
     def whitened(self) -> bool:
@@ -115,7 +119,7 @@ class Factored:
             estimated_error=self._estimated_error,
             grid=self._compute.grid,
             device=self._compute.device,
-            gpus=0 if self.team.on_host else len(self.team.devices),
+            gpus=len(gpus_of(self.team)),
             bytes_sent=self._traffic[0],
             messages_sent=self._traffic[1],
         )
@@ -178,13 +182,16 @@ class Factored:
     def generate(self, correlation: Correlation) -> bool:
         """The first half of `factor`. Returns whether whitening, if any, found K positive definite."""
         self.correlation = correlation
-        if self._whitening is None:
-            self._matrix.fill(partial(self.correlation.fill, self.points[self._order]), self.threads)
-        elif self._whitening.update(self.correlation, self.team, self.threads):
-            self._matrix.fill(self._whitening.fill, self.threads)
+        fill: Fill
+        if self._on_gpus:
+            defined, fill = self._on_gpus.update(correlation), self._on_gpus.fill
+        elif self._whitening:
+            defined, fill = self._whitening.update(correlation, self.team, self.threads), self._whitening.fill
         else:
-            return False
-        return True
+            defined, fill = True, partial(correlation.fill, self.points[self._order])
+        if defined:
+            self._matrix.fill(fill, self.threads)
+        return defined
 
     def run_cholesky(self) -> int | None:
         """The second half. Returns the row of the first bad pivot, if any."""

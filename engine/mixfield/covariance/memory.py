@@ -14,11 +14,16 @@ from mixfield.linalg.grid import parse_grid
 _BYTES_FOR_A_POINT = 4000
 
 
-def bytes_needed(n: int, compute: Compute, bands: Bands | None = None) -> int:
+def bytes_needed(n: int, compute: Compute) -> int:
     """What the busiest rank allocates, on its GPUs if it has any. `auto` needs 100D's if it rises to it."""
-    bands = bands or Bands.parse("100S+W" if compute.precision == AUTO else compute.precision)
+    bands = Bands.parse("100S+W" if compute.precision == AUTO else compute.precision)
+    return bytes_at_place(n, compute, bands, parse_grid(compute.grid))
+
+
+def bytes_at_place(n: int, compute: Compute, bands: Bands, period: tuple[int, int]) -> int:
+    """What one device allocates, in a block-cyclic grid of devices of this shape."""
     size = min(n, compute.tile_size or default_tile_size(n))
-    count, (rows, columns) = -(-n // size), parse_grid(compute.grid)
+    count, (rows, columns) = -(-n // size), period
     letters = bands.by_offset(count)
     # The diagonals that reach a rank are those of one remainder, modulo the grid's common divisor.
     common = math.gcd(rows, columns)

@@ -2,6 +2,7 @@
 
 import platform
 from functools import cache, partial
+from itertools import permutations
 
 import numpy as np
 import scipy
@@ -9,8 +10,10 @@ from threadpoolctl import threadpool_info
 
 from mixfield.covariance.compute import AUTO, Compute
 from mixfield.covariance.limits import allowed_cores, usable_cores, usable_memory
-from mixfield.covariance.memory import bytes_needed, refuse_beyond
+from mixfield.covariance.memory import bytes_at_place, refuse_beyond
 from mixfield.devices.cpu import Cpu
+from mixfield.devices.cuda import Cuda, gpu
+from mixfield.devices.cuda_lanes import visible_gpus
 from mixfield.devices.precision import Precision
 from mixfield.errors import InputError
 from mixfield.linalg.bands import Bands
@@ -20,6 +23,7 @@ from mixfield.linalg.team import Team
 
 _ROWS_FOR_A_THREAD = 500
 _ALWAYS_FITS = 50e6
+_GPU_SCRATCH = 10**9
 _ALONE = Ranks()
 
 
@@ -56,16 +60,46 @@ def team_for(compute: Compute) -> Team:
     ranks, (rows, columns) = ranks_for(compute.grid), parse_grid(compute.grid)
     if compute.device == "cpu":
         return Team([Cpu()], Grid(rows, columns), ranks)
-    raise InputError("no CUDA")
+    gpus = _claim_gpus(ranks)
+    shape = (len(gpus), 1) if compute.gpu_mapping == "nested" else parse_grid(squarest(len(gpus)))
+    return Team(gpus, Grid(rows, columns, *shape), ranks)
+
+
+def _claim_gpus(ranks: Ranks) -> list[Cuda]:
+    """Ranks that see the same GPUs divide them by their places in the node, or else take turns."""
+    visible = visible_gpus()
+    sharers = ranks.sharers(visible)
+    count = max(1, len(visible) // len(sharers))
+    first = sharers.index(ranks.rank) * count % len(visible)
+    gpus = [gpu(index) for index in range(first, first + count)]
+    outfits = ranks.gather([each.name for each in gpus])
+    if len({(name, len(names)) for names in outfits for name in names}) > 1:
+        found = "; ".join(sorted({", ".join(names) for names in outfits}))
+        raise InputError(
+            f"every rank needs as many GPUs, all of one model, and they have: {found}. "
+            "Choose among them with CUDA_VISIBLE_DEVICES"
+        )
+    for one, other in permutations(gpus, 2):
+        one.reach(other)
+    return gpus
+
+
+def gpus_of(team: Team) -> list[Cuda]:
+    return [device for device in team.devices.values() if isinstance(device, Cuda)]
 
 
 def check_memory(n: int, compute: Compute, bands: Bands, team: Team) -> None:
     """Every rank refuses if the matrix would not fit on any."""
-    needs = partial(bytes_needed, compute=compute, bands=bands)
+    needs = partial(bytes_at_place, compute=compute, bands=bands, period=team.grid.period)
     if needs(n) < _ALWAYS_FITS:
         return
-    free = usable_memory() // len(team.ranks.neighbours)
-    where = "of memory" + " on each rank" * (team.ranks.size > 1)
+    if gpus := gpus_of(team):
+        sharers = team.ranks.sharers(visible_gpus()[gpus[0].index])
+        free = max(0, min(each.free_memory() for each in gpus) // len(sharers) - _GPU_SCRATCH)
+        where = "on each GPU"
+    else:
+        free = usable_memory() // len(team.ranks.neighbours)
+        where = "of memory" + " on each rank" * (team.ranks.size > 1)
     variant = compute.precision if compute.precision != AUTO else f"auto ({bands})"
     refuse_beyond(min(team.ranks.gather(free)), where, n, needs, variant)
 

@@ -26,8 +26,8 @@ _GATHERED = 200_000
 _GROUPS_IN_TASK = 32
 
 
-@dataclass(frozen=True)
-class _Span:
+@dataclass(frozen=True, eq=False)
+class Span:
     """Consecutive rows of U, as the groups that cover them and the points that those touch."""
 
     groups: slice
@@ -47,61 +47,68 @@ def _gather(block: Floats, places: Indices) -> Iterator[tuple[slice, Floats]]:
 
 
 class Whitening:
-    """The neighbours are found once; `update` computes U for each new correlation."""
+    """The neighbours are found once; `update` computes U for each new correlation.
+
+    Attributes:
+        weights: For each group, its rows of U at its members.
+    """
 
     def __init__(self, points: Floats, neighbours: int) -> None:
-        self._groups = Groups(points, GROUP, neighbours)
+        self.groups = Groups(points, GROUP, neighbours)
         self._tallest = _ROWS_TIMES_NEIGHBOURS // neighbours
-        count, width = self._groups.members.shape
-        self._weights = np.empty((count, GROUP, width))
-        self._spans: dict[tuple[int, int], _Span] = {}
+        count, width = self.groups.members.shape
+        self.weights = np.empty((count, GROUP, width))
+        self._spans: dict[tuple[int, int], Span] = {}
         # Empty places have no weight, so any point of the group can stand in them.
-        members = self._groups.members
+        members = self.groups.members
         self._members = np.where(members < 0, members[:, [neighbours]], members)
 
     def update(self, correlation: Correlation, team: Team, threads: int) -> bool:
         """Returns whether K was positive definite on every group."""
         self._correlation = correlation
-        count, size, width = self._weights.shape
+        count, size, width = self.weights.shape
         own = np.eye(width)[:, -size:]
 
         def regress(start: int) -> None:
             groups = slice(start, start + _GROUPS_IN_TASK)
-            matrices = self._groups.matrices(correlation, groups, self._groups.squared_distances(groups))
+            matrices = self.groups.matrices(correlation, groups, self.groups.squared_distances(groups))
             # The last rows of the inverse factor. An upper triangle needs no pivoting, so zeros stay exact.
             try:
-                self._weights[groups] = np.linalg.solve(np.linalg.cholesky(matrices).mT, own).mT
+                self.weights[groups] = np.linalg.solve(np.linalg.cholesky(matrices).mT, own).mT
             except np.linalg.LinAlgError:
-                self._weights[groups] = np.nan
+                self.weights[groups] = np.nan
 
-        team.divide(self._weights, regress, range(0, count, _GROUPS_IN_TASK), threads)
-        return not np.isnan(self._weights[:, -1, -1]).any()
+        team.divide(self.weights, regress, range(0, count, _GROUPS_IN_TASK), threads)
+        return self.is_defined()
+
+    def is_defined(self) -> bool:
+        return not np.isnan(self.weights[:, -1, -1]).any()
 
     def log_determinant(self) -> float:
         """log det U"""
-        size = self._groups.size
-        return float(np.log(self._weights[:, :, -size:].diagonal(axis1=1, axis2=2)).sum())
+        size = self.groups.size
+        return float(np.log(self.weights[:, :, -size:].diagonal(axis1=1, axis2=2)).sum())
 
     def matrix(self) -> csr_array:
         """U"""
-        n, width = len(self._groups.points), self._members.shape[1]
-        columns = np.repeat(self._members, self._groups.size, axis=0)[:n]
-        weights = self._weights.reshape(-1, width)[:n]
+        n, width = len(self.groups.points), self._members.shape[1]
+        columns = np.repeat(self._members, self.groups.size, axis=0)[:n]
+        weights = self.weights.reshape(-1, width)[:n]
         return csr_array((weights.ravel(), columns.ravel(), np.arange(n + 1) * width), shape=(n, n))
 
     def fill(self, rows: slice, columns: slice, out: Stored) -> None:
         """Write a block of W, from a slightly larger block of K."""
-        right = self._span(columns.start, columns.stop)
-        size, height = self._groups.size, len(out)
+        right = self.span(columns.start, columns.stop)
+        size, height = self.groups.size, len(out)
         step = -(-height // (-(-height // self._tallest) * size)) * size
         for start in range(0, height, step):
-            left = self._span(rows.start + start, min(rows.start + start + step, rows.stop))
+            left = self.span(rows.start + start, min(rows.start + start + step, rows.stop))
             self._whiten_columns(self._whiten_rows(left, right), right, out[start : start + step].T)
 
-    def _whiten_rows(self, left: _Span, right: _Span) -> Floats:
+    def _whiten_rows(self, left: Span, right: Span) -> Floats:
         """(U K)^T, for the rows of `left` and the columns that `right` touches."""
         # BLAS has a quicker path for this product when the weights are laid out transposed.
-        weights = np.ascontiguousarray(self._weights[left.groups].mT)
+        weights = np.ascontiguousarray(self.weights[left.groups].mT)
         count, _, size = weights.shape
         result = scratch("half whitened", (len(right.touched), count, size))
         noise = self._correlation.noise
@@ -116,9 +123,9 @@ class Whitening:
                 np.matmul(gathered.mT, weights[part], out=result[lines, part].swapaxes(0, 1))
         return result.reshape(len(result), -1)[:, left.crop]
 
-    def _whiten_columns(self, half: Floats, right: _Span, out: Stored) -> None:
+    def _whiten_columns(self, half: Floats, right: Span, out: Stored) -> None:
         """out <- U half, for the rows of `right`."""
-        weights, size = self._weights[right.groups], self._groups.size
+        weights, size = self.weights[right.groups], self.groups.size
         for part, gathered in _gather(np.ascontiguousarray(half), right.places):
             whitened = scratch("whitened", (len(gathered), size, half.shape[1]))
             np.matmul(weights[part], gathered, out=whitened)
@@ -126,11 +133,11 @@ class Whitening:
             lines = slice(max(first, 0), min(first + len(gathered) * size, len(out)))
             out[lines] = whitened.reshape(-1, half.shape[1])[lines.start - first : lines.stop - first]
 
-    def _span(self, start: int, stop: int) -> _Span:
+    def span(self, start: int, stop: int) -> Span:
         if (start, stop) not in self._spans:
-            size = self._groups.size
+            size = self.groups.size
             groups = slice(start // size, -(-stop // size))
             touched, places = np.unique(self._members[groups], return_inverse=True)
             crop = slice(start % size, start % size + stop - start)
-            self._spans[start, stop] = _Span(groups, crop, touched, self._groups.points[touched], places)
+            self._spans[start, stop] = Span(groups, crop, touched, self.groups.points[touched], places)
         return self._spans[start, stop]

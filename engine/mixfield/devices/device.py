@@ -83,7 +83,7 @@ class Device(Protocol):
     def products(self, a: Stored, x: Stored | None, y: Stored | None, rough: bool) -> tuple[Stored, Stored]:
         """A x and A^T y for row-major FP64 vectors; each is meaningless without its vectors.
 
-        The arithmetic is FP64, or with `rough` the block's own.
+        The arithmetic is FP64, but with `rough` it may be the block's own.
         """
 
     def widen(self, a: Stored) -> Stored:

@@ -106,7 +106,8 @@ class Fit:
 
 def fit_from_record(record: Mapping[str, Any], problem: Problem, compute: Compute) -> Fit:
     """Join a search's findings, as a journal holds them, to the data."""
-    found = deepcopy(dict(record)) | {name: tuple(record[name]) for name in ("at_bound", "coefficients")}
+    found: dict[str, Any] = deepcopy(dict(record))
+    found |= {name: tuple(record[name]) for name in ("at_bound", "coefficients")}
     found["arithmetic"] = Arithmetic.from_json(record["arithmetic"])
     return Fit(
         **found,

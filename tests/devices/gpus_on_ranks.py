@@ -1,0 +1,26 @@
+"""A program for mpiexec: two ranks share four GPUs of the test double."""
+
+import json
+import os
+import sys
+from dataclasses import replace
+
+from double import STATE, cupy_double
+
+import mixfield as mf
+from mixfield.covariance.teams import gpus_of, team_for
+
+sys.modules["cupy"], STATE.gpus = cupy_double(), 4
+THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
+field = mf.simulate(200, THETA)
+data = field.locations, field.values[0], THETA
+errors = []
+for grid, aware, precision in (("1x2", "0", "100D"), ("2x1", "1", "100D"), ("2x1", "0", "1D:99H+W")):
+    os.environ["MIXFIELD_CUDA_AWARE_MPI"] = aware
+    compute = mf.Compute(precision=precision, tile_size=32, grid=grid, device="cuda")
+    exact = mf.loglik(*data, compute=replace(compute, precision="100D", grid="1x1", device="cpu"))
+    errors.append(abs(mf.loglik(*data, compute=compute).loglik - exact.loglik))
+team = team_for(compute)
+claimed = team.ranks.gather([gpu.index for gpu in gpus_of(team)])
+if team.ranks.rank == 0:
+    print(json.dumps({"errors": errors, "claimed": claimed}))

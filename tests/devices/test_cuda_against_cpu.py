@@ -1,0 +1,100 @@
+"""Whole computations with `device="cuda"`, against the CPU in FP64."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import mixfield as mf
+from mixfield.covariance import cuda_generation
+from mixfield.covariance.kernels import KERNELS
+
+pytestmark = pytest.mark.usefixtures("cuda")
+
+THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
+FIELD = mf.simulate(330, THETA, replicates=6)
+DATA, TARGETS = (FIELD.locations, FIELD.values[0]), FIELD.locations[::11] + 0.01
+CPU = mf.Compute(precision="100D", tile_size=48)
+CUDA = replace(CPU, device="cuda")
+VARIANTS = ["100S", "10D:90S", "10D:30S:60H", "1D:99H", "1D:99B", "10D:90S+W", "1D:99H+W", "1D:99B+W"]
+
+
+def results(compute, data=DATA, targets=TARGETS, theta=THETA, **model):
+    kriged = mf.predict(*data, targets, theta, model=mf.Model(**model), compute=compute)
+    loglik = mf.loglik(*data, theta, model=mf.Model(**model), compute=compute, repeat=2).loglik
+    return np.concatenate([[loglik], kriged.mean, kriged.variance])
+
+
+@pytest.mark.parametrize("variant", ["100D", "100D+W"])
+@pytest.mark.parametrize("space", ["plane", "volume", "chordal", "great-circle"])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_every_kernel_and_distance(monkeypatch, kernel, space, variant):
+    monkeypatch.setattr(cuda_generation, "_ROWS_AT_ONCE", 70)
+    locations = np.random.default_rng(0).uniform(size=(160, 3 if space == "volume" else 2))
+    locations[1], locations[3] = locations[0], locations[2] + 1e-11
+    theta = THETA | {"smoothness": 0.5 if kernel == "exponential" else 0.43, "nugget": 0.1}
+    distance = "euclidean"
+    if space in ("chordal", "great-circle"):
+        distance, locations = space, (locations - 0.5) * [360, 180]
+        theta["range"] = 3000 ** KERNELS[kernel].range_power(theta["smoothness"])
+    problem = (locations[:150], FIELD.values[0, :150]), locations[150:], theta
+    model = {"kernel": kernel, "distance": distance, "trend": "linear"}
+    ours = results(replace(CUDA, precision=variant, tile_size=40), *problem, **model)
+    assert ours == pytest.approx(results(CPU, *problem, **model), rel=1e-10, abs=1e-10)
+
+
+@pytest.mark.parametrize("range_", [1e-9, 0.002, 3.0])
+def test_correlations_that_vanish_at_once_or_never(range_):
+    theta = THETA | {"range": range_}
+    assert results(CUDA, theta=theta) == pytest.approx(results(CPU, theta=theta), rel=1e-10, abs=1e-10)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_variant_errs_as_it_does_on_the_cpu(variant):
+    exact, cpu = results(CPU), results(replace(CPU, precision=variant))
+    ours = results(compute := replace(CUDA, precision=variant))
+    rounding = np.linalg.norm((cpu - exact)[1:])
+    assert 0.1 < np.linalg.norm((ours - exact)[1:]) / rounding < 10
+    assert ours[0] == pytest.approx(exact[0], abs=100 * rounding)
+    assert np.array_equal(ours, results(compute))
+
+
+def test_auto_takes_fp16_on_a_very_smooth_field():
+    theta = {"variance": 0.84, "range": 0.0751, "smoothness": 1.99}
+    field, compute = mf.simulate(600, theta), replace(CUDA, precision="auto", tile_size=64)
+    result = mf.loglik(field.locations, field.values[0], theta, compute=compute, verify=True)
+    done = result.arithmetic
+    assert ("H" in done.realised, done.emulated, done.raised, done.device) == (True, "", (), "cuda")
+    assert 0 < abs(result.fp64_error) < done.estimated_error < 0.01
+
+
+def test_simulation_refinement_and_conditional_draws():
+    ours, theirs = (mf.simulate(200, THETA, replicates=2, compute=each).values for each in (CUDA, CPU))
+    assert ours == pytest.approx(theirs, abs=1e-10)
+    refined = mf.predict(*DATA, TARGETS, THETA, compute=replace(CUDA, precision="1D:99H+W"), refine=True)
+    assert refined.mean == pytest.approx(results(CPU)[1 : 1 + len(TARGETS)], abs=1e-10)
+    ours, theirs = (
+        mf.simulate_conditional(*DATA, TARGETS, THETA, compute=each).values for each in (CUDA, CPU)
+    )
+    assert ours == pytest.approx(theirs, abs=1e-8)
+
+
+@pytest.mark.parametrize("method", ["fast", "fused", "paper"])
+def test_fits(method):
+    if method == "paper":
+        pytest.importorskip("nlopt")
+    search = mf.Search(method=method, fix={"smoothness": 0.6}, tolerance=1e-3)
+    values = FIELD.values[: 6 if method == "fused" else 1]
+    ours, theirs = (
+        mf.fit_replicates(FIELD.locations, values, compute=replace(each, tile_size=112), search=search)
+        for each in (CUDA, CPU)
+    )
+    assert {fit.status for fit in ours} == {"converged"}
+    assert [fit.loglik for fit in ours] == pytest.approx([fit.loglik for fit in theirs], abs=1e-3)
+
+
+@pytest.mark.parametrize("variant", ["100D", "100S", "1D:99H+W"])
+def test_a_breakdown_is_reported(variant):
+    theta = {"variance": 1, "range": 50, "smoothness": 2}
+    with pytest.raises(mf.NotPositiveDefiniteError):
+        mf.loglik(*DATA, theta, compute=replace(CUDA, precision=variant))

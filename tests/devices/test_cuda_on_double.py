@@ -1,0 +1,124 @@
+"""What only the test double can show: streams, several GPUs, older GPUs, and refusals."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mixfield as mf
+from mixfield.cli.main import main
+from mixfield.covariance import automatic
+from mixfield.devices.cuda import gpu
+from mixfield.devices.cuda_calls import kernel_source
+from mixfield.devices.cuda_lanes import StreamLane
+from mixfield.errors import TooLargeError
+
+THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
+FIELD = mf.simulate(290, THETA)
+CUDA = mf.Compute(precision="20D:20S:20H:40B", tile_size=32, device="cuda")
+
+
+def loglik(**settings):
+    return mf.loglik(FIELD.locations, FIELD.values[0], THETA, compute=replace(CUDA, **settings))
+
+
+def test_the_panel_has_priority_and_the_host_does_not_wait_for_tiles(double):
+    counts = {}
+    for tile_size in (144, 32):
+        double.counts.clear()
+        loglik(tile_size=tile_size)
+        counts[tile_size] = dict(double.counts)
+    few, many = counts.values()
+    assert (many["potrf", True], ("potrf", False) in many) == (10, False)
+    assert all(many[f"gemm {operands}", False] for operands in ("float64", "float32", "float16", "bfloat16"))
+    assert many["off the tensor cores"] == 0
+    # Beyond the few for any size, there is one for each operand's room when a factorization is planned.
+    assert many["synchronize"] <= few["synchronize"] + 8
+    assert many["bytes back"] <= 4 * 8 * 290
+
+
+@pytest.mark.parametrize(("gpus", "mapping"), [(1, "nested"), (3, "nested"), (4, "nested"), (4, "2d")])
+@pytest.mark.parametrize("variant", ["100D", "auto"])
+def test_any_order_that_the_streams_allow_gives_the_same_bits(double, monkeypatch, gpus, mapping, variant):
+    monkeypatch.setattr(automatic, "WHITENING_PAYS_FROM", 0)
+    double.gpus, exact = gpus, loglik(device="cpu", precision="100D").loglik
+    (result,) = {
+        (each.loglik, each.arithmetic.gpus)
+        for each in (loglik(precision=variant, gpu_mapping=mapping, lookahead=ahead) for ahead in (0, 1, 2))
+    }
+    assert result == (pytest.approx(exact, abs=1e-9 if variant == "100D" else 1e-3), gpus)
+    assert len(double.peers) >= gpus * (gpus - 1)
+
+
+@pytest.mark.usefixtures("double")
+def test_ranks_divide_the_gpus_and_pass_tiles_through_the_host_or_directly():
+    mpiexec, program = Path(sys.executable).with_name("mpiexec"), Path(__file__).with_name("gpus_on_ranks.py")
+    command = [mpiexec, "-n", "2", sys.executable, "-m", "mpi4py", program]
+    found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
+    assert found["claimed"] == [[0, 1], [2, 3]]
+    staged, direct, halves = found["errors"]
+    assert max(staged, direct) < 1e-10 < halves < 1e-3
+
+
+def test_the_double_notices_a_missing_wait(double, monkeypatch):
+    launch = StreamLane.launch
+    monkeypatch.setattr(StreamLane, "launch", lambda self, calls, _: launch(self, calls, []))
+    try:
+        found = loglik(precision="100D").loglik
+    except mf.NumericalError:
+        found = np.inf
+    assert abs(found - loglik(precision="100D", device="cpu").loglik) > 1e-3
+
+
+def test_a_gpu_without_bf16_says_that_it_emulates(double):
+    native = loglik()
+    double.capability = "70"
+    gpu.cache_clear()
+    older = loglik()
+    assert (native.arithmetic.emulated, older.arithmetic.emulated) == ("", "B")
+    assert older.loglik == pytest.approx(native.loglik, abs=1e-3)
+
+
+def test_a_matrix_that_will_not_fit_is_refused(double):
+    double.free, locations = 16 * 10**9, np.random.default_rng(0).uniform(size=(100_000, 2))
+    with pytest.raises(TooLargeError, match=r"need 4\d.* GB on each GPU, and 15 GB is free"):
+        mf.loglik(locations, locations[:, 0], THETA, compute=mf.Compute(precision="100D", device="cuda"))
+
+
+@pytest.mark.parametrize("lacking", ["CuPy", "NVIDIA GPU"])
+def test_cuda_is_refused_and_never_replaced(double, monkeypatch, capsys, lacking):
+    double.gpus = 0
+    if lacking == "CuPy":
+        monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(SystemExit, match="2"):
+        main(["bench", "--n", "100", "--device", "cuda"])
+    assert lacking in capsys.readouterr().err
+
+
+def test_gpu_check_writes_its_figures(double, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    import gpu_check
+
+    monkeypatch.setattr(gpu_check, "SIZES", (100, 130))
+    monkeypatch.setattr(gpu_check, "run_tests", lambda: {"passed": True})
+    gpu_check.main(tmp_path / "new" / "gpu-check.json")
+    written = json.loads((tmp_path / "new" / "gpu-check.json").read_text())
+    assert written["gpus"] == ["test double"]
+    assert [target["measured"] > 0 for target in written["targets"][:3]] == [True] * 3
+    assert [timing["name"] for timing in written["timings"][:2]] == ["dpotrf", "100D"]
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+def test_kernels_compile_for_hopper(tmp_path):
+    source = kernel_source("mixfield.devices", "cuda_convert.cu")
+    source += (Path(mf.__file__).parent / "covariance" / "cuda_generation.cu").read_text()
+    (tmp_path / "all.cu").write_text(source)
+    command = "nvcc -arch=sm_90 -cubin -ftz=true -Werror all-warnings --resource-usage all.cu"
+    done = subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count(" 0 bytes stack frame, 0 bytes spill stores") == source.count("__global__") == 4
