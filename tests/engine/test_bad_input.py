@@ -63,6 +63,8 @@ def test_loglik_names_the_cause(arguments, cause):
         ({"values": np.full(30, 2.5)}, "constant"),
         ({"values": XY @ [1, 2], "model": mf.Model(trend="linear")}, "trend explains the values exactly"),
         ({"locations": XY * 0, "model": mf.Model(nugget=True)}, "one location only"),
+        ({"locations": XY * 1e200}, "locations span .*: rescale"),
+        ({"covariates": np.column_stack([Z**2, 3 - 2 * Z**2])}, "collinear: covariate 2"),
         ({"locations": XY[:3], "values": Z[:3]}, "3 points are too few"),
         ({"locations": changed(XY, 9, XY[2])}, "rows 3, 10"),
         ({"model": mf.Model(distance="great-circle")}, "use chordal"),

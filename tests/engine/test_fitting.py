@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 
 import mixfield as mf
+from mixfield.covariance.vecchia import Vecchia
+from mixfield.inference import guide
+from mixfield.inference.uncertainty import uncertainty
 
 ROUGH = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
 SMOOTH = {"variance": 1.5, "range": 0.1955, "smoothness": 1.5}
@@ -38,6 +41,116 @@ def test_fast_finds_the_maximum(model, theta, kind):
     fit = mf.fit(*sample(theta, 120, kind, model), model=model)
     assert fit.status == ("at_bound" if fit.at_bound else "converged")
     assert_is_maximum(fit)
+
+
+def as_theta(*values):
+    return dict(zip(NOISY, values, strict=False))
+
+
+EXPONENTIAL = {"kernel": "exponential", "nugget": True, "trend": "linear"}
+
+
+@pytest.mark.parametrize(
+    ("model", "layout", "truth", "highest", "at_bound"),
+    [
+        pytest.param(
+            {"nugget": True, "trend": "linear", "reml": True},
+            ("clustered", 60, 102),
+            (1, 0.1323, 1.889, 1),
+            (1.4, 1.2e-4, 1.9, 0.01),
+            ("smoothness", "nugget"),
+            id="a short range beats a long one with a nugget",
+        ),
+        pytest.param(
+            {"kernel": "matern", "nugget": True, "trend": "linear"},
+            ("uniform", 40, 148),
+            (1, 0.0395, 1.281, 1),
+            (2.4, 0.011, 3, 0.004),
+            (),
+            id="a peak above the plateau of white noise",
+        ),
+        pytest.param(
+            EXPONENTIAL,
+            ("near-duplicates", 60, 9),
+            (1, 0.4556, 0.5, 1),
+            (1, 1e-4, 0.5, 0.01),
+            ("nugget",),
+            id="a range far below the spacing",
+        ),
+        pytest.param(
+            EXPONENTIAL,
+            ("near-duplicates", 30, 110),
+            (1, 0.2142, 0.5, 0),
+            (0.7, 0.15, 0.5, 4e-5),
+            (),
+            id="a tiny nugget",
+        ),
+        pytest.param(
+            {"kernel": "exponential", "reml": True},
+            ("tracks", 40, 55),
+            (1, 0.504, 0.5),
+            (30, 12, 0.5),
+            (),
+            id="a very wide maximum",
+        ),
+        pytest.param(
+            {"nugget": True, "reml": True},
+            ("near-duplicates", 60, 32),
+            (1, 0.192, 1.628, 1),
+            (3e4, 2e4, 1.99, 1.2),
+            ("range", "smoothness"),
+            id="a ridge that rises for ever",
+        ),
+    ],
+)
+def test_awkward_likelihoods(model, layout, truth, highest, at_bound):
+    """`highest` is on the hill that a dense search from many starts finds highest."""
+    model, (kind, n, seed) = mf.Model(**model), layout
+    data = sample(as_theta(*truth), n, kind, model, seed)
+    fit = mf.fit(*data, model=model)
+    assert (fit.status, fit.at_bound) == ("at_bound" if at_bound else "converged", at_bound)
+    assert fit.loglik == pytest.approx(dense.loglik(*data, fit.theta, model), abs=1e-4)
+    assert fit.loglik > dense.maximum(*data, as_theta(*highest), model, list(fit.standard_errors)) - 1e-3
+
+
+@pytest.mark.parametrize("start", [{"range": 1e-9}, {"range": 1e300, "smoothness": 2}])
+def test_a_poor_start_does_no_harm(start):
+    data = sample(SMOOTH, 80)
+    assert mf.fit(*data, search=mf.Search(start=start)).theta == mf.fit(*data).theta
+
+
+def test_a_good_start_is_climbed(monkeypatch):
+    model = mf.Model(**EXPONENTIAL)
+    data = sample(as_theta(1, 0.4556, 0.5, 1), 60, "near-duplicates", model, 9)
+    monkeypatch.setattr(guide, "_MOST_CLIMBS", 0)
+    started = mf.fit(*data, model=model, search=mf.Search(start={"range": 1e-4, "nugget": 0.01}))
+    assert started.loglik > mf.fit(*data, model=model).loglik + 0.1
+
+
+def test_rounding_is_not_taken_for_a_maximum():
+    """The likelihood of an analytic function rises until the matrix is singular."""
+    x, y = dense.layout("uniform", 80).T
+    fit = mf.fit(np.column_stack([x, y]), np.sin(3 * x) * np.cos(2 * y), model=mf.Model(nugget=True))
+    assert fit.status in ("not_positive_definite", "stalled")
+    assert "give the nugget a lower bound" in fit.message
+
+
+def test_copied_rows():
+    model = mf.Model(kernel="exponential", nugget=True)
+    locations, values = sample(NOISY, 80)
+    few, all_twice = np.arange(82) % 80, np.arange(40) % 20
+    fit = mf.fit(locations[few], values[few], model=model)
+    assert fit.status == "converged"
+    assert_is_maximum(fit)
+    fit = mf.fit(locations[all_twice], values[all_twice], model=model)
+    assert fit.status in ("not_positive_definite", "stalled")
+    assert "drop the repeated rows" in fit.message
+
+
+def test_a_singular_matrix_has_no_standard_errors():
+    theta = as_theta(1.0, 100.0, 2.0, 0.0)
+    found = uncertainty(Vecchia(dense.layout("uniform", 80), 1), mf.Model(), theta, ["variance", "range"], ())
+    assert found.standard_errors == {"variance": None, "range": None}
 
 
 def test_covariates_in_three_dimensions():
@@ -106,6 +219,14 @@ def assert_same_fit_in_other_units(locations, values, model):
 
 def test_units_and_origin_do_not_matter():
     assert_same_fit_in_other_units(*sample(NOISY), mf.Model(nugget=True, trend="linear"))
+
+
+def test_bounds_that_do_not_bind_do_not_matter_in_any_units():
+    locations, values = sample(SMOOTH, 80)
+    search = mf.Search(lower={"range": 1e-3}, upper={"range": 1e14, "variance": 1e15})
+    fit = mf.fit(1e6 * locations, 1e6 * values, search=search)
+    assert fit.status == "converged"
+    assert fit.loglik + 80 * np.log(1e6) == pytest.approx(mf.fit(locations, values).loglik, abs=1e-3)
 
 
 @pytest.mark.parametrize("kernel", ["exponential", "matern"])

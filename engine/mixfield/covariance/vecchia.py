@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.blas import dtrsm
 from scipy.spatial import KDTree
 
-from mixfield.arrays import Floats
+from mixfield.arrays import Floats, Stored
 from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.groups import Groups, solve_lower_stack
 from mixfield.covariance.ordering import coarse_to_fine_order
@@ -21,7 +21,7 @@ _STEP = 1e-4
 _LEAST_NOISE = 1e-13
 
 
-def _solve(factors: Floats, columns: Floats) -> Floats:
+def _solve(factors: Stored, columns: Floats) -> Floats:
     """L^-1 columns for each group. Python loops over the groups or over their rows, whichever are fewer."""
     if len(factors) >= factors.shape[1]:
         return solve_lower_stack(factors, columns)
@@ -51,7 +51,7 @@ class Vecchia:
         sites = np.unique(points, axis=0)
         self._repeats = len(sites) < len(points)
         nearest = KDTree(sites).query(sites, [2])[0]
-        self.spacing, self.closest = float(np.median(nearest)), float(nearest.min())
+        self.spacing, self.closest = float(np.median(nearest)), float(np.min(nearest))
         self.diameter = float(np.linalg.norm(np.ptp(sites, axis=0)))
 
     def _matrices(self, correlation: Correlation, part: int) -> Floats:

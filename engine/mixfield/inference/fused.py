@@ -36,7 +36,7 @@ class _Region:
     def around(cls, shape: Quadratic, box: Box) -> "_Region":
         """Along the pooled likelihood's axes, and cut back to lie within the bounds."""
         # In a triangular root the last coordinate, the one most often at a bound, has an axis to itself.
-        root = np.linalg.qr(shape.axes()[::-1].T, mode="r").T[::-1, ::-1]
+        root = np.linalg.qr(shape.axes()[::-1].T).R.T[::-1, ::-1]
         axes = _STANDARD_ERRORS * root * np.sign(root.diagonal())
         centre = shape.centre.copy()
         for i in reversed(range(len(centre))):
