@@ -179,7 +179,8 @@ def test_scores():
     prediction = mf.Prediction(
         mean=np.array([1.0, 2.0]), variance=np.array([0.5, 1.5]), clipped=0, arithmetic=None
     )
-    assert mf.score(prediction, [2, 5]) == mf.Scores(mspe=5, uncertainty_sum=2, uncertainty_mean=1)
+    scores = mf.score(prediction, [2, 5])
+    assert (scores.mspe, scores.uncertainty_sum, scores.uncertainty_mean) == (5, 2, 1)
 
 
 def test_the_engine_imports_without_the_workflows_libraries():

@@ -118,9 +118,9 @@ def test_data_far_from_the_model_raise_the_precision(smooth, factor, last):
 
 @pytest.mark.usefixtures("low_precision_auto")
 def test_auto_recovers_from_a_breakdown(smooth, monkeypatch):
-    run, pivots = Factored._run_cholesky, [7]
+    run, pivots = Factored.run_cholesky, [7]
     monkeypatch.setattr(
-        Factored, "_run_cholesky", lambda self: run(self) or (pivots.pop() if pivots else None)
+        Factored, "run_cholesky", lambda self: run(self) or (pivots.pop() if pivots else None)
     )
     result = mf.loglik(*smooth, SMOOTH, verify=True)
     assert result.arithmetic.raised == ("raised to whitened FP32: the factorization broke down",)

@@ -89,6 +89,7 @@ class TileFlags(MachineFlags):
 
 @dataclass(frozen=True, kw_only=True)
 class ComputeFlags(TileFlags):
+    ordering: Annotated[str | None, flag("--ordering", "NAME", "morton (default), hilbert or random.")] = None
     precision: Annotated[
         str | None,
         flag("--precision", "VARIANT", "auto (default), or bands such as 100D, 10D:30S:60H or 1D:99B+W."),

@@ -21,10 +21,13 @@ def simulate(
     out: Annotated[Path, flag("--out", "FILE", "FILE.nc or FILE.csv.")],
     replicates: Annotated[int, typer.Option(min=1, metavar="R", help="Fields on those locations.")] = 1,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="With N, it decides the locations.")] = 0,
+    design: Annotated[
+        str, flag("--design", "NAME", "jittered-grid (default), uniform or clustered.")
+    ] = "jittered-grid",
     model_flags: ModelFlags,
     tile_flags: TileFlags,
 ) -> None:
-    """Simulate zero-mean fields on a jittered grid in the unit square.
+    """Simulate zero-mean fields in the unit square.
 
     \b
     Example:
@@ -41,9 +44,15 @@ def simulate(
 
     with progress(f"simulating at {n} points"):
         fields = simulate_fields(
-            n, parameters, replicates=replicates, seed=seed, model=model, compute=compute
+            n, parameters, replicates=replicates, seed=seed, design=design, model=model, compute=compute
         )
-    settings = {"n": n, "replicates": replicates, "seed": seed, "theta": model.complete(parameters)}
+    settings = {
+        "n": n,
+        "replicates": replicates,
+        "seed": seed,
+        "design": design,
+        "theta": model.complete(parameters),
+    }
     if is_root():
         write_simulation(fields, out, settings | {"kernel": model.kernel, "distance": model.distance})
     tell(f"wrote {out}")

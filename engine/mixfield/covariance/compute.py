@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from mixfield.covariance.ordering import ORDERINGS
 from mixfield.errors import InputError
 from mixfield.linalg.bands import Bands, PrecisionMap
 from mixfield.linalg.grid import parse_grid
 
 AUTO = "auto"
-_CHOICES = {"device": ("cpu", "cuda"), "gpu_mapping": ("nested", "2d")}
+_CHOICES = {"device": ("cpu", "cuda"), "gpu_mapping": ("nested", "2d"), "ordering": tuple(ORDERINGS)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class Compute:
         grid: Rows and columns of MPI ranks, such as `2x3`. Every rank must make the same calls.
         device: `cpu` or `cuda`.
         gpu_mapping: How a rank deals tiles to several GPUs: `nested`, by tile row, or `2d`.
+        ordering: Of the points in the matrix: `morton`, `hilbert` or `random`.
     """
 
     precision: str = AUTO
@@ -36,6 +38,7 @@ class Compute:
     grid: str = "1x1"
     device: str = "cpu"
     gpu_mapping: str = "nested"
+    ordering: str = "morton"
 
     def __post_init__(self) -> None:
         automatic = self.precision.strip().lower() == AUTO

@@ -13,7 +13,7 @@ from mixfield.covariance.automatic import Automatic
 from mixfield.covariance.compute import AUTO, Arithmetic, Compute
 from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.cuda_generation import CudaGeneration
-from mixfield.covariance.ordering import morton_order
+from mixfield.covariance.ordering import ORDERINGS
 from mixfield.covariance.teams import check_memory, gpus_of, team_for, useful_threads
 from mixfield.covariance.whitening import Whitening
 from mixfield.devices.precision import Precision
@@ -75,7 +75,7 @@ class Factored:
     def _allocate(self, bands: Bands) -> None:
         check_memory(len(self.points), self._compute, bands, self.team)
         self._bands = bands
-        self._order = morton_order(self.points)
+        self._order = ORDERINGS[self._compute.ordering](self.points)
         self._precisions = bands.realise(self._tiling.count)
         self._matrix = TileMatrix(self._tiling, self._precisions, self.team)
         self._whitening = None

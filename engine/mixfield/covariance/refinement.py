@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.factored import Factored
 from mixfield.devices.precision import Precision
 from mixfield.devices.scratch import strips
@@ -14,14 +15,16 @@ _MOST_STEPS = 60
 _ROWS_IN_TASK = 256
 
 
-def regenerated_product(factored: Factored, targets: Floats, columns: Floats) -> Floats:
+def regenerated_product(
+    factored: Factored, correlation: Correlation, targets: Floats, columns: Floats
+) -> Floats:
     """R(targets, points) columns, with R generated in FP64 and never held."""
     result = np.empty((len(targets), columns.shape[1]))
 
     def multiply(start: int) -> None:
         points, out = targets[start : start + _ROWS_IN_TASK], result[start : start + _ROWS_IN_TASK]
         for rows in strips(len(points), len(columns)):
-            out[rows] = factored.correlation.strip(points[rows], factored.points) @ columns
+            out[rows] = correlation.strip(points[rows], factored.points) @ columns
 
     factored.team.divide(result, multiply, range(0, len(targets), _ROWS_IN_TASK), factored.threads)
     return result
@@ -36,7 +39,7 @@ def refined_solve(factored: Factored, columns: Floats) -> Floats:
     correlation, points = factored.correlation, factored.points
 
     def times(x: Floats) -> Floats:
-        return regenerated_product(factored, points, x) + correlation.noise * x
+        return regenerated_product(factored, correlation, points, x) + correlation.noise * x
 
     norm = times(np.ones((len(points), 1))).max()
     best, best_error = columns, math.inf

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
-from mixfield.arrays import Floats
+from mixfield.arrays import Floats, Indices
 from mixfield.covariance.conditioning import Conditional, Conditioner
 from mixfield.covariance.distance import embed
 from mixfield.covariance.factored import Factored
@@ -24,7 +24,7 @@ _NUMBERS_IN_BLOCK = 2**24
 _MOST_SIMULATED = 20_000
 
 
-class _Kriging:
+class Kriging:
     """With r the correlations to a target, x its trend columns and h = x - X^T K^-1 r:
 
     mean = r^T K^-1 z + h^T beta        variance / sigma^2 = 1 - r^T K^-1 r + h^T (X^T K^-1 X)^-1 h
@@ -77,13 +77,36 @@ class _Kriging:
         h[exact], mean[exact] = 0.0, (conditional.regression @ self.problem.values[0])[exact]
         return mean, h @ self._trend_root, conditional
 
-    def refined_means(self) -> Floats:
+    def predict(self, refine: bool = False) -> Prediction:
+        mean, variance = np.empty((2, len(self.points)))
+        # Targets that lie together share their neighbours.
+        order = morton_order(self.points)
+        block = int(np.clip(_NUMBERS_IN_BLOCK // self.problem.n // 64 * 64, *_TARGETS_IN_BLOCK))
+        for start in range(0, len(order), block):
+            rows = order[start : start + block]
+            mean[rows], of_trend, conditional = self.block(rows)
+            variance[rows] = self.variance * (conditional.variance + np.vecdot(of_trend, of_trend))
+        return Prediction(
+            mean=np.where(variance == 0, mean, self._refined_means()) if refine else mean,
+            variance=np.maximum(variance, 0.0),
+            clipped=int(np.sum(variance < 0)),
+            arithmetic=self.factored.arithmetic,
+        )
+
+    def weights(self, rows: Indices) -> tuple[Floats, Floats]:
+        """For a few targets: the weights of the observations, a column for each, and the variances."""
+        _, of_trend, conditional = self.block(rows)
+        towards = conditional.cross + self.problem.trend.basis @ (self._trend_root @ of_trend.T)
+        variance = self.variance * (conditional.variance + np.vecdot(of_trend, of_trend))
+        return conditional.regression.toarray().T + self.factored.solve(towards), variance
+
+    def _refined_means(self) -> Floats:
         problem, factored = self.problem, self.factored
         solved = refined_solve(factored, self._columns)
         gram = problem.trend.basis.T @ solved
         step = np.linalg.solve(gram[:, :-1], gram[:, -1])
         weights = solved[:, -1] - solved[:, :-1] @ step
-        field = regenerated_product(factored, self.points, weights[:, None])
+        field = regenerated_product(factored, factored.correlation, self.points, weights[:, None])
         return np.asarray(self._basis @ (self._beta + step) + field[:, 0])
 
 
@@ -106,21 +129,7 @@ def predict(
         refine: Bring the means to FP64 accuracy by iterative refinement. The variances stay the factor's.
     """
     problem = Problem(locations, as_field(values), model, covariates)
-    kriging = _Kriging(problem, theta, compute, targets, target_covariates)
-    mean, variance = np.empty((2, len(kriging.points)))
-    # Targets that lie together share their neighbours.
-    order = morton_order(kriging.points)
-    block = int(np.clip(_NUMBERS_IN_BLOCK // problem.n // 64 * 64, *_TARGETS_IN_BLOCK))
-    for start in range(0, len(order), block):
-        rows = order[start : start + block]
-        mean[rows], of_trend, conditional = kriging.block(rows)
-        variance[rows] = kriging.variance * (conditional.variance + np.vecdot(of_trend, of_trend))
-    return Prediction(
-        mean=np.where(variance == 0, mean, kriging.refined_means()) if refine else mean,
-        variance=np.maximum(variance, 0.0),
-        clipped=int(np.sum(variance < 0)),
-        arithmetic=kriging.factored.arithmetic,
-    )
+    return Kriging(problem, theta, compute, targets, target_covariates).predict(refine)
 
 
 @serial_blas()
@@ -146,7 +155,7 @@ def simulate_conditional(
             f"{_MOST_SIMULATED} of them, not {count}: use a coarser grid or a smaller region"
         )
     problem = Problem(locations, as_field(values), model, covariates)
-    kriging = _Kriging(problem, theta, compute, targets, target_covariates)
+    kriging = Kriging(problem, theta, compute, targets, target_covariates)
     mean, of_trend, conditional = kriging.block(slice(None))
     covariance = kriging.conditioner.covariance(kriging.points, conditional)
     covariance += of_trend @ of_trend.T

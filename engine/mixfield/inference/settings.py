@@ -20,7 +20,7 @@ Theta = Mapping[str, float]
 """Covariance parameters by name: variance, range, smoothness and nugget."""
 
 
-def _check_choice(setting: str, value: str, choices: Collection[str]) -> None:
+def check_choice(setting: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"{setting} {value!r} is not known: choose {', '.join(choices)}")
 
@@ -48,10 +48,10 @@ class Model:
     reml: bool = False
 
     def __post_init__(self) -> None:
-        _check_choice("kernel", self.kernel, KERNELS)
-        _check_choice("distance", self.distance, DISTANCES)
+        check_choice("kernel", self.kernel, KERNELS)
+        check_choice("distance", self.distance, DISTANCES)
         if self.trend is not None:
-            _check_choice("trend", self.trend, TRENDS)
+            check_choice("trend", self.trend, TRENDS)
 
     def check_parameter(self, name: str, value: float) -> None:
         """Refuse a value at which the covariance is not valid."""
@@ -95,7 +95,7 @@ class Search:
     max_evaluations: int = 2000
 
     def __post_init__(self) -> None:
-        _check_choice("method", self.method, METHODS)
+        check_choice("method", self.method, METHODS)
         for setting in ("fix", "start", "lower", "upper"):
             check_names(setting, getattr(self, setting))
         if self.tolerance is not None and not 0 < self.tolerance < math.inf:

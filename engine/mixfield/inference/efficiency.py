@@ -1,0 +1,47 @@
+"""What kriging with a fitted model loses against kriging with the true one.
+
+With e the error of a predictor, and E the expectation under the true model t or the fitted model a:
+
+    LOE = E_t e_a^2 / E_t e_t^2 - 1        MOM = E_a e_a^2 / E_t e_a^2 - 1
+
+MLOE and MMOM are their means over targets. The true field has a known mean of zero.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mixfield.arrays import Floats
+from mixfield.covariance.ordering import morton_order
+from mixfield.covariance.refinement import regenerated_product
+from mixfield.devices.blas import serial_blas
+from mixfield.inference.kriging import Kriging
+from mixfield.inference.problem import Problem
+from mixfield.inference.settings import Compute, Model, Theta
+
+MOST_TARGETS = 32
+
+
+class Truth:
+    """The best predictor at up to `MOST_TARGETS` of the targets, spread evenly. It keeps no factor."""
+
+    @serial_blas()
+    def __init__(
+        self, locations: Floats, targets: Floats, theta: Theta, model: Model, compute: Compute
+    ) -> None:
+        count = min(len(targets), MOST_TARGETS)
+        self.rows = morton_order(targets)[np.arange(count) * len(targets) // count]
+        problem = Problem(locations, np.ones((1, len(locations))), replace(model, trend="none"), None)
+        best = Kriging(problem, theta, replace(compute, precision="100D"), targets, None)
+        self._weights, self._least = best.weights(self.rows)
+        self._correlation, self._variance = best.factored.correlation, best.variance
+
+    @serial_blas()
+    def mloe_and_mmom(self, fitted: Kriging) -> tuple[float, float]:
+        """`fitted` must have the same locations and targets."""
+        weights, claimed = fitted.weights(self.rows)
+        # The best predictor's error is uncorrelated with the data, so any other adds d^T C d to its variance.
+        d = weights - self._weights
+        product = regenerated_product(fitted.factored, self._correlation, fitted.problem.points, d)
+        excess = self._variance * np.vecdot(d.T, (product + self._correlation.noise * d).T)
+        return float(np.mean(excess / self._least)), float(np.mean(claimed / (self._least + excess) - 1))
