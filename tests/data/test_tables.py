@@ -44,6 +44,8 @@ SAME_AS_CLEAN = {
     "row count": "3\n" + BODY.replace(",", " "),
     "commented header": "# y x v\n1.25 0.5 -3\n0.75 2 4.5\n3 1.5 1e-3\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "a long blank row": CLEAN + ",,,,,,\n",
+    "a row of units": "lon,lat,v\ndegrees_east,degrees_north,m s-1\n" + BODY,
     "empty column": BODY.replace(",", ",,"),
     "index and text": ',v,name,y,x\n0,-3,"a, ""b""\nc",1.25,0.5\n1,4.5,d 1 2 3 4,0.75,2\n2,1D-3,,3,1.5\n',
     "Latin-1 text": "x,y,v,name\n0.5,1.25,-3,São\n2,0.75,4.5,b\n1.5,3,1e-3,c".encode("latin-1"),
@@ -85,6 +87,10 @@ def test_every_form_gives_the_clean_points(saved, form):
         ('x,y,v,t\n1,2,3,"a\nb"\n\n4,5,six,c\n', {}, "line 5 has 'six'"),
         ("x,y,v\n1,2,True\n3,4,False\n", {}, "line 2 has 'True'"),
         (CLEAN, {"log": True}, "row 2 has a value that is not above zero"),
+        ("x;y;value;h\n181.072;333.611;1.022;7,9\n181.025;333.558;640;6,5\n", {}, "could mark thousands"),
+        ("#REF!,#REF!,3\n" + BODY, {}, "line 1 has '#REF!'"),
+        ("about 1,?,0.5\n" + BODY, {}, "line 1 has 'about 1'"),
+        pytest.param("1;2;0,5\n" * 300 + "1.000;2;3\n", {}, "one decimal mark", id="a point, far down"),
         ("n,x,y,v\na,1,2,3\nb,4,5,6\nTotal,5,7,9\n", {}, "line 4 is labelled 'Total'"),
         ("x,y,a,b\n1,2,3,4\n", {}, "a, b: choose with --value"),
         ("x,y,lon,lat,v\n1,2,3,4,5\n", {}, "--x and --y"),
@@ -148,6 +154,8 @@ def test_a_values_file_is_matched_by_position_gaps_included(saved):
     locations = saved("NA,1\n2,3\n4,5\n6,7\n")
     points = read_observations(locations, Selection(values=saved("10\n20\nNaN\n40\n", "values")))
     assert points.columns().tolist() == [[2, 3, 20], [6, 7, 40]]
+    ended = read_observations(locations, Selection(values=saved("u,\n10,\n20,\nNaN,\n40,\n", "values")))
+    assert ended.columns().tolist() == points.columns().tolist()
     with pytest.raises(InputError, match=r"4 locations, but .* has 3 values"):
         read_observations(locations, Selection(values=saved("10\n20\n\n40\n", "values")))
 

@@ -48,15 +48,16 @@ class Sheet:
         with _text(self.source, first) as text:
             yield from _split(text, self.separator, first, strict=True)
 
-    def frame(self, first: int, width: int, missing: Collection[str], *, as_text: bool) -> pd.DataFrame:
-        """One row for each of `rows(first)`. Unless `as_text`, a column of plain numbers comes as numbers."""
+    def frame(self, first: int, width: int, missing: Collection[str], decimal: str | None) -> pd.DataFrame:
+        """One row for each of `rows(first)`. Numbers with the `decimal` mark are parsed, if there is one."""
         with _text(self.source, first) as text:
             return pd.read_csv(
                 text,
                 sep=r"\s+" if self.separator == " " else self.separator,
                 names=range(width),
                 index_col=False,
-                dtype=object if as_text else None,
+                dtype=None if decimal else object,
+                decimal=decimal or ".",
                 na_values=list(missing),
                 keep_default_na=False,
                 skip_blank_lines=False,

@@ -1,5 +1,6 @@
 """What stands above a table's data: titles, a row count and the header."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -8,17 +9,19 @@ from mixfield.data.names import bare
 from mixfield.errors import InputError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none"})
+_FAILED_NUMBER = re.compile(r"[-+]?inf(inity)?|#[A-Z/0]+[!?]", re.IGNORECASE)
 
 
 def find_header(rows: list[Row], known: Collection[str]) -> tuple[Row | None, int]:
     """The header, if there is one, and the position of the first row of data. `known` names coordinates."""
     width = usual_width(rows)
-    start = next((at for at, row in enumerate(rows) if row.numbers >= min(2, width)), len(rows))
+    pair = min(2, usual_width([Row(row.line, list(filter(None, row.cells))) for row in rows]))
+    start = next((at for at, row in enumerate(rows) if row.numbers >= pair), len(rows))
     heads = [_uncommented(row) for row in rows[: start + 1]]
     # A header may hold numbers, as in `x,y,2019,2020`.
     for at in reversed(range(len(heads))):
         if len({bare(cell) for cell in heads[at].cells} & set(known)) >= 2:
-            return heads[at], at + 1
+            return heads[at], at + 1 + any(_is_units(row, heads[at], known) for row in rows[at + 1 : at + 2])
     if start == len(rows):
         raise InputError("no rows of numbers were found: give a table with coordinates, or a NetCDF file")
     # A first row with gaps is still data, and must keep its place among values matched by position.
@@ -28,7 +31,7 @@ def find_header(rows: list[Row], known: Collection[str]) -> tuple[Row | None, in
         last = heads[start - 1]
         filled = sum(map(bool, last.cells))
         if any(bare(cell) in known for cell in last.cells) or (
-            min(2, width) <= filled and width in (filled, len(last.cells))
+            pair <= filled and width in (filled, len(last.cells))
         ):
             return last, start
     return None, start
@@ -49,7 +52,17 @@ def check_row_count(above: list[Row], count: int) -> None:
 
 def _is_data(row: Row, width: int) -> bool:
     words = [cell for cell in row.cells if cell.casefold() not in MISSING]
-    return len(row.cells) == width and (not words or bool(NUMBER.fullmatch(words[0]))) and not _is_count(row)
+    numeric = not words or NUMBER.fullmatch(words[0]) or _FAILED_NUMBER.fullmatch(words[0])
+    # A whole number may be a column's name, as a year is.
+    fractions = any(NUMBER.fullmatch(word) and not word.isdecimal() for word in words)
+    return len(row.cells) == width and bool(numeric or fractions) and not _is_count(row)
+
+
+def _is_units(row: Row, header: Row, known: Collection[str]) -> bool:
+    """Words such as `degrees_east` under the coordinates, and no number anywhere."""
+    under = [cell for name, cell in zip(header.cells, row.cells, strict=False) if bare(name) in known]
+    words = all(cell.casefold() not in MISSING and not re.search("[0-9]", cell) for cell in under)
+    return words and not row.numbers
 
 
 def _is_count(row: Row) -> bool:

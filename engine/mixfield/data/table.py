@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from mixfield.arrays import Floats, Indices
-from mixfield.data.cells import NUMBER, Sheet, open_sheet
+from mixfield.data.cells import NUMBER, Row, Sheet, open_sheet
 from mixfield.data.header import MISSING, check_row_count, find_header, usual_width
 from mixfield.data.names import X_NAMES, Y_NAMES, bare, find, listing
 from mixfield.errors import InputError
 
 # pandas matches these by case. Any other spelling makes a column text, which is only slower.
 _USUALLY_MISSING = MISSING | {word.upper() for word in MISSING} | {"NaN", "None"}
-_MAYBE_THOUSANDS = re.compile("[-+\u2212]?[1-9][0-9]{0,2},[0-9]{3}")
+_MAYBE_THOUSANDS = re.compile("[-+\u2212]?[1-9][0-9]{0,2}[,.][0-9]{3}")
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 _TO_PYTHON = str.maketrans(",dD\u2212", ".ee-")
 
@@ -48,7 +48,7 @@ class Table:
         columns = {name: self.cells[self.names.index(self.column(name, "reading"))] for name in names}
         written = {name: _written(cells, name) for name, cells in columns.items() if not _is_numeric(cells)}
         if written:
-            _check_commas(pd.concat(written.values()))
+            _check_marks(pd.concat(written.values()), self.cells)
         for name, cells in written.items():
             columns[name] = cells.map(lambda cell: float(cell.translate(_TO_PYTHON))).reindex(
                 self.cells.index
@@ -73,10 +73,21 @@ def _written(cells: "pd.Series[str]", name: str) -> "pd.Series[str]":
     return cells[numeric]
 
 
-def _check_commas(numbers: "pd.Series[str]") -> None:
-    """A comma is a decimal mark only if no number has a point, and some number shows it to be one."""
+def _unparsed(cells: pd.DataFrame, mark: str) -> str | None:
+    """The first number that is still text and has this mark, in any column."""
+    texts = (str(cell).strip() for at in cells if not _is_numeric(cells[at]) for cell in cells[at].to_numpy())
+    return next((text for text in texts if mark in text and NUMBER.fullmatch(text)), None)
+
+
+def _check_marks(numbers: "pd.Series[str]", cells: pd.DataFrame) -> None:
+    """Refuse a comma or a point among `numbers` that could mark thousands. `cells` is the whole table."""
     commas, points = (numbers[numbers.str.contains(mark, regex=False)] for mark in ",.")
     if commas.empty:
+        if len(points) and all(map(_MAYBE_THOUSANDS.fullmatch, points)) and (other := _unparsed(cells, ",")):
+            raise InputError(
+                f"the point in {points.iloc[0]!r} on line {points.index[0]} could mark thousands, since the "
+                f"table also has {other!r}: use one decimal mark throughout, and no thousands separators"
+            )
         return
     if not points.empty:
         raise InputError(
@@ -108,31 +119,40 @@ def read_table(path: Path, coordinates: Collection[str] = ()) -> Table:
         and not any(any(row.cells[len(names) - 1 :]) for row in body)
     ):
         names = names[:-1]
-    cells = _body(sheet, body[0].line, len(names), max(len(names), *(len(row.cells) for row in body)))
+    cells = _body(sheet, body, len(names), max(len(names), *(len(row.cells) for row in body)))
     check_row_count(above, len(cells))
     _check_no_totals(cells)
     notes = (f"skipped line {listing([row.line for row in above], 5)}, above the data",) if above else ()
     return Table(names, cells, notes)
 
 
-def _body(sheet: Sheet, first: int, columns: int, width: int) -> pd.DataFrame:
+def _body(sheet: Sheet, head: list[Row], columns: int, width: int) -> pd.DataFrame:
     """The rows that are not blank, by line. Each has `columns` cells, and up to `width` with empty ones."""
+    first = head[0].line
     try:
-        cells = sheet.frame(first, width, _USUALLY_MISSING, as_text=False)
+        cells = _frame(sheet, head, width)
     except pd.errors.ParserError as error:
         _lines(sheet, first, columns)
-        raise InputError(f"the rows from line {first} on differ in length ({error}): mend them") from error
-    texts = [cells[at].dropna() for at in cells if not _is_numeric(cells[at])]
-    if not texts and width == columns and cells[columns - 1].notna().all():
+        # The cells that pandas did not expect are all empty.
+        if (widest := max(len(row) for _, row in sheet.rows(first))) > width:
+            return _body(sheet, head, columns, widest)
+        raise InputError(f"the table cannot be split into cells ({error}): check its quotes") from error
+    if all(_is_numeric(cells[at]) for at in cells) and width == columns and cells[columns - 1].notna().all():
         return cells.set_axis(pd.RangeIndex(first, first + len(cells)))
-    # Beside a decimal comma, 1.000 may be a thousand, so the spelling of every number matters.
-    if any("," in str(cell) and NUMBER.fullmatch(str(cell).strip()) for text in texts for cell in text.array):
-        cells = sheet.frame(first, width, _USUALLY_MISSING, as_text=True)
     # pandas pads a short row, and cannot tell a blank row from a missing value, or count lines in a cell.
     lines = _lines(sheet, first, columns)
     if len(lines) != len(cells):
         raise InputError("the rows cannot be told apart: check the quotes, and save the table again")
     return cells.set_axis(pd.Index(lines)).iloc[lines > 0, :columns]
+
+
+def _frame(sheet: Sheet, head: list[Row], width: int) -> pd.DataFrame:
+    """Parsed with the decimal mark of the first rows. If the other mark occurs too, all stays text."""
+    spelt = [cell for row in head for cell in row.cells if NUMBER.fullmatch(cell)]
+    commas = any("," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in spelt)
+    mark, other = (",", ".") if commas else (".", ",")
+    cells = sheet.frame(head[0].line, width, _USUALLY_MISSING, mark)
+    return sheet.frame(head[0].line, width, _USUALLY_MISSING, None) if _unparsed(cells, other) else cells
 
 
 def _lines(sheet: Sheet, first: int, columns: int) -> Indices:
