@@ -83,7 +83,7 @@ def _prediction_dataset(
         if not coordinate.isnull().any():
             coordinate.encoding["_FillValue"] = None
     return dataset.assign_attrs(
-        Conventions="CF-1.11", title=f"Kriging of {name}", source="mixfield", history="mixfield predict"
+        Conventions="CF-1.10", title=f"Kriging of {name}", source="mixfield", history="mixfield predict"
     )
 
 
