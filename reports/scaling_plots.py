@@ -1,6 +1,7 @@
 """Speed against the number of ranks, the effect of each optimisation, and the bytes that ranks send."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from speed_plots import list_breakdowns, mark, show_variants, tick_each
 from tidy import in_order, split
 
 _CROWDED = "#EFEFEF"
-_SCHEDULES = {
+_SCHEDULES: dict[str, tuple[str, Any, str]] = {
     "bound": ("bound: no 16-bit products", ":", "x"),
     "lookahead": ("lookahead", "-", "o"),
     "no lookahead": ("no lookahead", "--", "s"),

@@ -1,5 +1,7 @@
 """Datasets and batches, without Snakemake."""
 
+from dataclasses import replace
+
 import dense_reference as dense
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from mixfield.campaign.plan import Plan
 from mixfield.campaign.sample import read_sample, write_sample
 from mixfield.campaign.subsets import subset_sample
 from mixfield.cli.main import app
+from mixfield.covariance.factored import Factored
 from mixfield.errors import InputError, NotPositiveDefiniteError
 from mixfield.inference.fitted import Fit
 
@@ -87,3 +90,17 @@ def test_a_file_of_several_fields_is_refused(tmp_path, monkeypatch):
     assert CliRunner().invoke(app, arguments).exit_code == 0
     with pytest.raises(InputError, match=r"datasets\.field: two\.csv holds 2 fields"):
         subset_sample(plan_for("path: two.csv").subsets["field"].job)
+
+
+def test_a_finished_batch_is_replayed_without_a_factorization(tmp_path, monkeypatch):
+    job = Plan(parse(SMALL)).fits["main/rough/10D-90S/from-3"].job
+    plain, journal = run_batch(SMALL, "main/rough/10D-90S/from-3", tmp_path), {}
+    sample = read_sample([tmp_path / "data.nc"], 3, 3)
+    fit_batch(job, sample, threads=1, journal=journal)
+    monkeypatch.delattr(Factored, "factor")
+    replayed = fit_batch(job, sample, threads=1, journal=journal)
+    xr.testing.assert_identical(replayed.drop_vars("seconds"), plain.drop_vars("seconds"))
+
+    monkeypatch.undo()
+    moved = replace(sample, locations=sample.locations + 0.01 * sample.held_out[:, None])
+    assert fit_batch(job, moved, threads=1, journal=journal)["mspe"] != plain["mspe"]

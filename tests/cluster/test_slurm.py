@@ -1,4 +1,4 @@
-"""The cluster profile on a real Slurm. Opt in, as root, with: tests/cluster/with-slurm pytest tests/cluster"""
+"""The cluster profile on a real Slurm. Opt in, as root: tests/cluster/with-slurm pytest tests/cluster"""
 
 import os
 import re
@@ -53,9 +53,8 @@ def with_dataset(folder):
 
 def jobs(folder):
     """What Slurm itself says of the folder's jobs, oldest first."""
-    fields = (
-        "JobID Comment State Partition NumTasks NumCPUs MinMemory TimeLimit tres-per-node WorkDir".split()
-    )
+    fields = ["JobID", "Comment", "State", "Partition", "WorkDir"]
+    fields += ["NumTasks", "NumCPUs", "MinMemory", "TimeLimit", "tres-per-node"]
     command = [
         "squeue",
         "--states=all",

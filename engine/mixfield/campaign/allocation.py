@@ -63,7 +63,7 @@ def allocate(work: Work, nodes: Nodes, ranks: int | None = None, threads: int | 
             break
     chosen = chosen or shares[-1]
     if shortage := _shortage(work, chosen, nodes):
-        remedy = "raise max_nodes in the site file" if ranks is None else "raise ranks"
+        remedy = "in the site file, raise max_nodes or lower ranks" if ranks is None else "raise ranks"
         raise InputError(
             f"a matrix of order {work.n:,} (ranks: {chosen.ranks}, nodes: {chosen.nodes}) needs "
             f"{shortage}: {remedy}, or lower n"

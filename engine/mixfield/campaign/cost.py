@@ -26,7 +26,7 @@ _START_SECONDS = 10
 
 _PROCESS_BYTES = {"cpu": 300e6, "cuda": 2e9}
 # Every rank holds these vectors of length n.
-_COLUMNS_FOR_A_FIELD, _COLUMNS_FOR_A_TARGET, _TARGETS_AT_ONCE = 6, 4, 1024
+_COLUMNS_FOR_A_FIELD, _COLUMNS_FOR_A_TARGET, _TARGETS_AT_ONCE = 6, 10, 1024
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ class Work:
         )
 
 
-def work_of(job: Section, n: int, holdout: float) -> Work:
-    """`n` counts the held-out points too. The first arithmetic is the one that sizes the job."""
+def work_of(job: Section, n: int, targets: int) -> Work:
+    """`n` counts a fit's held-out `targets` too. The first arithmetic is the one that sizes the job."""
     if isinstance(job, SimulateJob):
         fp64 = Compute(precision="100D", device=job.device)
         return Work(n, ((fp64, 1),), job.last - job.first + 1)
@@ -109,7 +109,6 @@ def work_of(job: Section, n: int, holdout: float) -> Work:
     if not isinstance(job, FitJob):
         raise TypeError(f"a {type(job).__name__} factors no matrix")
     fits, method = job.last - job.first + 1, job.search.method
-    targets = round(holdout * n)
     n = max(1, n - targets)
     # Kriging factors once more, and solves for each target in n^2 operations.
     each = min(_FACTORIZATIONS[method], job.search.max_evaluations) + 1 + 3 * targets / n

@@ -76,6 +76,7 @@ class Plan:
     def _add_fits(self, name: str, data: str) -> None:
         arm, source = self.campaign.fits[name], self.campaign.sources[data]
         n, replicates = (source.n, arm.replicates) if isinstance(source, Scenario) else (source.subset, 1)
+        counted = None if isinstance(source, Dataset) and source.test else n
         size = arm.batch_size or default_batch_size(n, arm.method)
         model = arm.model.resolve(source)
         bounds = {setting: getattr(source, setting).given() for setting in Bounds.model_fields}
@@ -100,7 +101,7 @@ class Plan:
                     inputs = (self._add_subset(data, source),)
                 # Colons trouble scp and Windows shares.
                 path = f"{name}/{data}/{variant.replace(':', '-')}/from-{first}"
-                self.fits[path] = Step(job, inputs, n, arm.ranks, job.compute.device)
+                self.fits[path] = Step(job, inputs, counted, arm.ranks, job.compute.device)
 
     def _add_simulation(self, name: str, scenario: Scenario, block: int) -> str:
         first = block * BLOCK + 1

@@ -24,12 +24,12 @@ def preview_text(plan: Plan, site: Site) -> str:
     notes = [_total(jobs)] if jobs else []
     if late := sum(job.seconds > 3600 * job.nodes.max_hours for job in jobs):
         notes.append(
-            f"{late:,} jobs are modelled to outlast max_hours. A fit goes on from its checkpoint, as long as "
+            f"Jobs modelled to outlast max_hours: {late:,}. A fit goes on from its checkpoint as long as "
             "retries last, and any other job starts again: lower batch_size or raise ranks."
         )
     if unread:
         notes.append(
-            f"{unread:,} jobs are not counted: they fit a whole dataset, of unknown size until it is read. "
+            f"Jobs not counted: {unread:,}. They fit a dataset whose size is unknown until it is read. "
             "Add `--until subset_field` to the snakemake command to read it and submit nothing."
         )
     table = pd.DataFrame([_row(group) for group in groups.values()], index=list(groups))

@@ -70,13 +70,16 @@ class Cluster:
                     raise InputError(f"{stage}/{path} cannot run on this site: {error}") from None
 
     def allocation(self, step: Step) -> Allocation | None:
-        """None for the fit of a whole dataset that has not been read yet."""
+        """None for the fit of a dataset whose size is unknown until it is read."""
         nodes = self._site.gpu if step.device == "cuda" else self._site.cpu
         if nodes is None:
             raise InputError("device is cuda, and the site file has no gpu section: add one")
-        if (n := step.n or _points_in(Path(step.inputs[0]))) is None:
+        if step.n is not None:
+            work = work_of(step.job, step.n, round(self._plan.campaign.holdout * step.n))
+        elif Path(step.inputs[0]).exists():
+            work = work_of(step.job, *_points_in(step.inputs[0]))
+        else:
             return None
-        work = work_of(step.job, n, self._plan.campaign.holdout)
         if not isinstance(step.job, TimingJob):
             return self._allocate(work, nodes, step.ranks)
         # Slurm would give an exclusive job every GPU of its nodes, whatever it asked for.
@@ -112,10 +115,10 @@ class Cluster:
         return resources
 
 
-def _points_in(sample: Path) -> int | None:
-    if not sample.exists():
-        return None
+def _points_in(sample: str) -> tuple[int, int]:
+    """All of them, and those that are held out."""
     import netCDF4  # Too slow to load for every job that reads the Snakefile.
 
     with netCDF4.Dataset(sample) as file:
-        return len(file.dimensions["point"])
+        held_out = file["held_out"][:]
+    return len(held_out), int(held_out.sum())

@@ -5,7 +5,7 @@ import string
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from mixfield.campaign.keys import Count, Positive, Section
 from mixfield.campaign.validation import read_settings
@@ -23,20 +23,34 @@ def _check_launcher(launcher: str) -> str:
     return launcher
 
 
+def _check_name(name: object) -> object:
+    # YAML has read 0123 as 83, and its spelling is lost.
+    if isinstance(name, int | float):
+        raise ValueError("put it in quotes, since YAML takes it for a number")
+    return name
+
+
+def _check_hours(hours: float) -> float:
+    # YAML reads 1:00:00, Slurm's way to write an hour, as 3600.
+    if hours >= 3600:
+        raise ValueError("give hours as a number below 3600, such as 24 or 0.5")
+    return hours
+
+
+SlurmName = Annotated[str, BeforeValidator(_check_name)]
+
+
 class Nodes(Section):
     """One kind of node, and the limits on a job there."""
 
-    # Accounts and partitions may be numbers.
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    partition: str | None = None
-    qos: str | None = None
-    constraint: str | None = None
+    partition: SlurmName | None = None
+    qos: SlurmName | None = None
+    constraint: SlurmName | None = None
     cores: Count
     memory_gb: Positive
     ranks: Count
     max_nodes: Count
-    max_hours: Positive
+    max_hours: Annotated[Positive, AfterValidator(_check_hours)]
     gflops: Positive
 
     @property
@@ -66,10 +80,8 @@ class GpuNodes(Nodes):
 class Site(Section):
     """A Slurm cluster."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     format_version: Literal[1] = 1
-    account: str | None = None
+    account: SlurmName | None = None
     launcher: Annotated[str, AfterValidator(_check_launcher)]
     cpu: Nodes
     gpu: GpuNodes | None = None
