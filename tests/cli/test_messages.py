@@ -1,5 +1,6 @@
 import itertools
 import math
+import queue
 import sys
 
 from mixfield.cli import messages
@@ -14,6 +15,15 @@ def test_a_log_gets_a_few_plain_lines(capsys, monkeypatch):
             show(f"step {step}")
     expected = ["fitting", *(f"  {seconds} s: step {seconds}" for seconds in (5, 10, 20, 40))]
     assert capsys.readouterr().err.splitlines() == expected
+
+
+def test_a_log_gets_lines_from_work_that_reports_nothing(monkeypatch):
+    lines = queue.Queue()
+    monkeypatch.setattr(messages, "tell", lines.put)
+    monkeypatch.setattr(messages, "_FIRST_LINE_SECONDS", 0.01)
+    with messages.progress("kriging"):
+        assert lines.get() == "kriging"
+        assert lines.get(timeout=60).endswith(" s: kriging")
 
 
 def test_a_terminal_gets_a_live_line_with_no_markup(capsys, monkeypatch):

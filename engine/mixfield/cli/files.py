@@ -1,17 +1,20 @@
 """The commands' dealings with files: reading data, and making sure of an output before the work."""
 
+import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mixfield.cli.messages import tell_notes
+from mixfield.cli.messages import progress, tell_notes
 from mixfield.data.selection import Selection
 from mixfield.errors import InputError, RepeatedLocationsError
 
 if TYPE_CHECKING:
     from mixfield.data.reader import Observations
+
+_SLOW_BYTES = 50_000_000
 
 
 def check_output(path: Path, suffixes: tuple[str, ...], *inputs: Path | None, flag: str = "--out") -> None:
@@ -32,7 +35,9 @@ def check_output(path: Path, suffixes: tuple[str, ...], *inputs: Path | None, fl
 def read_data(path: Path, selection: Selection) -> "Observations":
     from mixfield.data.reader import read_observations
 
-    observations = read_observations(path, selection)
+    large = os.path.isfile(path) and path.stat().st_size > _SLOW_BYTES  # noqa: PTH113 (it never raises)
+    with progress(f"reading {path}") if large else nullcontext():
+        observations = read_observations(path, selection)
     tell_notes(path, observations.notes)
     return observations
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -36,12 +37,22 @@ def progress(task: str) -> Iterator[Callable[[str], None]]:
             yield lambda state: live.update(line, description=f"{task}: {state}")
         return
     tell(task)
-    started, due = time.monotonic(), _FIRST_LINE_SECONDS
+    started, due, latest, done = time.monotonic(), _FIRST_LINE_SECONDS, task, threading.Event()
 
     def log(state: str) -> None:
-        nonlocal due
+        nonlocal due, latest
+        latest = state
         if (elapsed := time.monotonic() - started) >= due:
             tell(f"  {elapsed:.0f} s: {state}")
             due = elapsed + min(elapsed, _LONGEST_GAP_SECONDS)
 
-    yield log
+    # One factorization can take hours, and reports nothing until it ends.
+    def keep_logging() -> None:
+        while not done.wait(_FIRST_LINE_SECONDS):
+            log(latest)
+
+    threading.Thread(target=keep_logging, daemon=True).start()
+    try:
+        yield log
+    finally:
+        done.set()

@@ -139,9 +139,7 @@ def grid_targets(data: Observations, steps: tuple[float, float]) -> Targets:
     if data.geographic and np.abs(data.locations[:, 1]).max() <= 90:
         y = np.unique(y.clip(-90, 90))
     about_x, about_y = data.description.coordinates
-    frame = xr.Dataset(
-        coords={"x": ("x", x, about_x), "y": ("y", y, about_y)}
-    )
+    frame = xr.Dataset(coords={"x": ("x", x, about_x), "y": ("y", y, about_y)})
     locations = np.column_stack([np.tile(x, len(y)), np.repeat(y, len(x))])
     points = Observations(
         locations=locations,
