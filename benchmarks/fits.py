@@ -1,8 +1,9 @@
-"""The cost of fits. Run as `fits.py counts|generation|rivals|fused|real`."""
+"""The cost of fits. Run as `fits.py counts|generation|rivals|fused|targets|real`."""
 
 import statistics
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -149,6 +150,14 @@ def fused() -> None:
         )
 
 
+def targets() -> None:
+    data, places = simulated(1000, MEDIUM), np.random.default_rng(0).uniform(size=(1_000_000, 2))
+    tracemalloc.start()
+    _, seconds = timed(partial(mf.predict, *data, places, MEDIUM))
+    row("n", "targets", "seconds", "peak of allocations, MB")
+    row(1000, len(places), f"{seconds:.0f}", f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}")
+
+
 def real_fields() -> None:
     row("Data", "n", "status", "factorizations", "seconds", "log-likelihood", "estimates", "microergodic")
 
@@ -177,6 +186,7 @@ if __name__ == "__main__":
         "generation": generation,
         "rivals": rivals,
         "fused": fused,
+        "targets": targets,
         "real": real_fields,
     }
     parts[sys.argv[1]]()

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 class SearchFlags:
     method: Annotated[str | None, flag("--method", "NAME", "fast (default), paper or fused.")] = None
     fix: Annotated[list[str] | None, flag("--fix", "THETA", "Hold these, as in smoothness=0.5.")] = None
-    start: Annotated[list[str] | None, flag("--start", "THETA", "Also search from here; paper starts here alone.")] = None
+    start: Annotated[
+        list[str] | None, flag("--start", "THETA", "Also search from here; paper starts here alone.")
+    ] = None
     lower: Annotated[list[str] | None, flag("--lower", "THETA", "Lower bounds.")] = None
     upper: Annotated[list[str] | None, flag("--upper", "THETA", "Upper bounds.")] = None
     search_tolerance: Annotated[

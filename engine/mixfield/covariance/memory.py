@@ -30,10 +30,16 @@ def bytes_at_place(n: int, compute: Compute, bands: Bands, period: tuple[int, in
     diagonals = range(0, count, common)
     tiles = sum((count - offset) * Precision(letters[offset]).itemsize for offset in diagonals)
     matrix = tiles * common / (rows * columns) * (n / count) ** 2
-    operands = sum(Precision(letter).itemsize for letter in set(letters)) + 4 * (compute.precision == AUTO)
-    height = n if rows * columns == 1 else n / rows + n / columns
-    panels = min(compute.lookahead + 1, count - 1) * height * size * operands
+    # A panel has a copy for each 16-bit format, and on a grid one of what was received.
+    halves = len(set(letters) & set("HB")) + (compute.precision == AUTO)
+    received = 8 * letters.count("D") / count + 4 * (set(letters) != {"D"})
+    row_bytes = 4 * halves * n if rows * columns == 1 else (4 * halves + received) * (n / rows + n / columns)
+    panels = min(compute.lookahead + 1, count - 1) * size * row_bytes
     return int(matrix + panels + n * _BYTES_FOR_A_POINT)
+
+
+def _gb(size: int) -> str:
+    return f"{size / 1e9:,.0f} GB" if size >= 1e11 else f"{size / 1e9:.3g} GB"
 
 
 def refuse_beyond(available: int, where: str, n: int, needs: Callable[[int], int], variant: str) -> None:
@@ -42,7 +48,7 @@ def refuse_beyond(available: int, where: str, n: int, needs: Callable[[int], int
     fitting = bisect_right(range(1, n), 0.9 * available, key=needs)
     fitting = fitting // (step := 10 ** max(0, len(str(fitting)) - 2)) * step
     raise TooLargeError(
-        f"{n} points in {variant} need {needed / 1e9:.3g} GB {where}, and {available / 1e9:.3g} GB is free: "
+        f"{n} points in {variant} need {_gb(needed)} {where}, and {_gb(available)} is free: "
         + f"take fewer, as with --subset {fitting}, or " * (fitting > 0)
         + "spread the matrix over more nodes with --grid",
         needed,

@@ -10,10 +10,10 @@ _SMALL_PRODUCT = 1_000_000
 _FEW_VECTORS = 16
 
 
-def widen(a: Stored) -> Stored:
+def widen(a: Stored, slot: int = 0) -> Stored:
     if a.dtype == np.float64:
         return a
-    wide = scratch("widened", a.T.shape).T
+    wide = scratch(f"widened {slot}", a.T.shape).T
     np.copyto(wide, a)
     return wide
 

@@ -136,7 +136,7 @@ class Cuda:
                 cuda_calls.gemm(1.0, y[rows].T, strip, float(start > 0), to_columns.T, False)()
         return to_rows, to_columns
 
-    def widen(self, a: OnGpu) -> OnGpu:
+    def widen(self, a: OnGpu, slot: int = 0) -> OnGpu:
         if a.dtype == np.float64:
             return a
         (wide,) = self.allocate([a.shape], Precision.DOUBLE)

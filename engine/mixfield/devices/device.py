@@ -86,8 +86,8 @@ class Device(Protocol):
         The arithmetic is FP64, but with `rough` it may be the block's own.
         """
 
-    def widen(self, a: Stored) -> Stored:
-        """The block in FP64, valid until this thread widens another."""
+    def widen(self, a: Stored, slot: int = 0) -> Stored:
+        """The block in FP64, valid until this thread widens another into the same slot."""
 
     def lower_triangle(self, a: Stored) -> Stored:
         """A column-major copy, with zeros above the diagonal."""

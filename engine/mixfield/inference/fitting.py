@@ -137,10 +137,11 @@ class _Fitter:
         self._journal = journal
         self._problem, self._compute, self._search, self._progress = problem, compute, search, progress
         self._constraints = Constraints(problem.model, search)
+        # A matrix that will not fit is refused first, since a subset may mend the data's other faults.
+        self._factored: Factored | None = Factored(problem.points, compute)
         self._constraints.check_data(problem)
         self._tolerance = search.tolerance or (paper if search.method == "paper" else fast).TOLERANCE
-        self._factored: Factored | None = None
-        self._done = 0
+        self._done = self._searches = 0
 
     @cached_property
     def _vecchia(self) -> Vecchia:
@@ -175,9 +176,10 @@ class _Fitter:
 
     def _objective(self, problem: Problem) -> Objective:
         # Buffers and plans serve every replicate, but what `auto` learnt from one must not reach the next.
-        if self._factored is None or not self._factored.is_as_new:
+        if self._factored is None or (self._searches and not self._factored.is_as_new):
             self._factored = None
             self._factored = Factored(problem.points, self._compute)
+        self._searches += 1
         report = partial(self._progress, self._done) if self._progress else lambda *_: None
         replay = Replay(self._journal, self._key(problem))
         return Objective(problem, self._factored, self._search.max_evaluations, report, replay)

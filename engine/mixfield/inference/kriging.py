@@ -53,10 +53,10 @@ class Kriging:
         self.points = embed(self.targets, problem.model.distance)
         self._basis = problem.trend.basis_at(self.targets, covariates)
         theta = problem.model.complete(theta)
+        self.factored = Factored(problem.points, compute)
         if not theta["nugget"]:
             check_distinct(problem.points)
         self.variance = theta["variance"]
-        self.factored = Factored(problem.points, compute)
         evaluation = problem.evaluate(self.factored, correlation_of(problem.model, theta), self.variance)
         self._beta = evaluation.coefficients[0]
         self.conditioner = Conditioner(self.factored)

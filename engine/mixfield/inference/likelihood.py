@@ -64,9 +64,9 @@ def loglik_replicates(
     check_count("repeat", repeat)
     theta = model.complete(theta)
     problem = Problem(locations, values, model, covariates)
+    factored = Factored(problem.points, compute)
     if not theta["nugget"]:
         check_distinct(problem.points)
-    factored = Factored(problem.points, compute)
     seconds = []
     for _ in range(repeat):
         start = time.perf_counter()

@@ -1,13 +1,13 @@
 """The mixed-precision tile Cholesky factorization: Algorithm 1 of Abdulah et al. (2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Event
 
 import numpy as np
 
 from mixfield.arrays import Stored
-from mixfield.devices.device import Call
+from mixfield.devices.device import Call, Device
 from mixfield.devices.precision import Precision
 from mixfield.linalg.bands import PrecisionMap
 from mixfield.linalg.exchange import Exchange
@@ -70,7 +70,10 @@ class Cholesky:
             for block in matrix.below[k]:
                 panel, device = panels[block.place], team.devices[block.place]
                 trsm = device.trsm_by_inverse if near_identity else device.trsm
-                calls = [trsm(panel.operand(k, block.precision), block.data), *panel.convert(block)]
+                calls = [
+                    _bind(device, trsm, block.data, panel.operand(k, block.precision)),
+                    *panel.convert(block),
+                ]
                 self._add("trsm", block, k, calls, panel.sources(k))
             share(matrix, exchange, panels, range(k + 1, count), k)
 
@@ -91,13 +94,13 @@ class Cholesky:
         """SYRK for a diagonal tile; otherwise one GEMM for each run of tiles of one precision."""
         device, j = self._matrix.team.devices[block.place], block.column
         if j in block.tiles:
-            return [device.syrk(panel.operand(j, block.precision), block.data)]
+            return [_bind(device, device.syrk, block.data, panel.operand(j, block.precision))]
         calls = []
         of_tile = {i: Precision(self.precisions[i][j]) for i in block.tiles}
         for tiles in runs(block.tiles, lambda i: (of_tile[i], panel.home(i, of_tile[i]))):
             if (precision := of_tile[tiles[0]]) not in self._left_out:
                 left, right = panel.operand(tiles, precision), panel.operand(j, precision)
-                calls.append(device.gemm(left, right, block.part(tiles)))
+                calls.append(_bind(device, device.gemm, block.part(tiles), left, right))
         return calls
 
     def run(self, threads: int) -> int | None:
@@ -110,6 +113,12 @@ class Cholesky:
         bad = [*np.flatnonzero(~np.isfinite(self._matrix.diagonal_entries()))[:1]]
         bad += [k * self._matrix.tiling.size + status[k] - 1 for k in np.flatnonzero(status)]
         return int(min(bad)) if bad else None
+
+
+def _bind(device: Device, operation: Callable[..., Call], out: Stored, *operands: Stored) -> Call:
+    if out.itemsize < 8 or all(operand.itemsize == 8 for operand in operands):
+        return operation(*operands, out)
+    return lambda: operation(*(device.widen(each, slot) for slot, each in enumerate(operands)), out)()
 
 
 def _watch(status: Stored, abandoned: Event) -> None:

@@ -19,7 +19,9 @@ class Workspace:
         self.matrix, self.place, self.panels = matrix, place, panels
         self.device = matrix.team.devices[place]
         self._rows, self._columns = matrix.team.grid.tiles_at(place, matrix.tiling.count)
-        self._rooms: dict[tuple[int, Precision, range], Stack] = {}
+        self._rooms: dict[tuple[int, Precision, range], Stored] = {}
+        # Tiles stored in FP64 lie within this many rows of a panel's top.
+        self._fp64_rows = max(len(row) - row.index("D") if "D" in row else 0 for row in precisions)
         # Tile (i, k) updates row i to the right of column k, and all of column i.
         self.last_use: list[dict[str, int]] = [{} for _ in precisions]
         for i in self._rows:
@@ -27,20 +29,22 @@ class Workspace:
                 for steps in (self.last_use[i], self.last_use[j]):
                     steps[precisions[i][j]] = max(steps.get(precisions[i][j], -1), j - 1)
 
-    def room(self, slot: int, precision: Precision, tiles: range | int) -> Stored:
+    def room(self, step: int, precision: Precision, tiles: range | int) -> Stored:
         tiling = self.matrix.tiling
         side = self._rows if (tiles if isinstance(tiles, int) else tiles[0]) in self._rows else self._columns
-        if (slot, precision, side) not in self._rooms:
+        if (key := (step % self.panels, precision, side)) not in self._rooms:
+            most = -(-self._fp64_rows // side.step) if precision is Precision.DOUBLE else len(side)
             # An odd multiple of 32 starts each column on a cache line, and not on the same cache sets.
-            shape = ((tiling.height(side) // 32 + 1 | 1) * 32, tiling.height(0))
-            self._rooms[slot, precision, side] = Stack(
-                side, self.device.allocate([shape], precision)[0], tiling
-            )
-        return self._rooms[slot, precision, side].part(tiles)
+            shape = ((tiling.height(side[:most]) // 32 + 1 | 1) * 32, tiling.height(0))
+            (self._rooms[key],) = self.device.allocate([shape], precision)
+        return Stack(side[len(range(side.start, step, side.step)) :], self._rooms[key], tiling).part(tiles)
 
 
 class Panel:
     """Column `step` of the factor, as operands at one place. A tile is used where it is stored if it can be.
+
+    The few FP64 updates widen FP32 tiles as they go. FP64 copies of whole panels would be a seventh of the
+    memory of one process, and more of a rank's.
 
     Attributes:
         slot: Its share of the workspace, which tasks declare as they do a block.
@@ -54,30 +58,35 @@ class Panel:
         column = filter(None, (matrix.diagonal.get(step), *matrix.below[step]))
         self.blocks = {i: block for block in column if block.place == workspace.place for i in block.tiles}
 
-    def home(self, tile: int, precision: Precision) -> Block | None:
-        """The block that holds the tile in this precision, or None if the workspace does."""
+    def home(self, tile: int, precision: Precision) -> tuple[Precision, Block | None]:
+        """The form in which a tile serves this precision, and its block, or None for the workspace."""
+        form = (
+            self._workspace.matrix.storage(tile, self._step) if precision is Precision.DOUBLE else precision
+        )
         block = self.blocks.get(tile)
-        return block if block and block.precision is precision else None
+        return form, block if block and block.precision is form else None
 
     def operand(self, tiles: range | int, precision: Precision) -> Stored:
         """Tiles that have one home."""
-        block = self.home(tiles if isinstance(tiles, int) else tiles[0], precision)
-        return block.part(tiles) if block else self._workspace.room(self.slot[1], precision, tiles)
+        form, block = self.home(tiles if isinstance(tiles, int) else tiles[0], precision)
+        return block.part(tiles) if block else self._workspace.room(self._step, form, tiles)
 
     def sources(self, *tiles: int) -> list[Hashable]:
         """What a task that uses these tiles reads."""
         return [self.slot, *{self.blocks.get(tile) or (self.slot, tile) for tile in tiles}]
 
-    def _needed(self, tile: int, precision: Precision) -> bool:
+    def _forms(self, tile: int) -> set[Precision]:
         if tile == self._step:
-            return any(block.precision is precision for block in self.blocks.values())
-        return self._step <= self._workspace.last_use[tile].get(precision, -1)
+            uses = {block.precision for block in self.blocks.values()}
+        else:
+            uses = {Precision(p) for p, last in self._workspace.last_use[tile].items() if self._step <= last}
+        return {self.home(tile, precision)[0] for precision in uses}
 
     def convert(self, factored: Stack) -> list[Call]:
         """The calls that make factored tiles ready in each precision that will use them here."""
-        calls = []
+        calls, forms = [], {i: self._forms(i) for i in factored.tiles}
         for precision in reversed(Precision):
-            needed = {i: self._needed(i, precision) for i in factored.tiles}
+            needed = {i: precision in forms[i] for i in factored.tiles}
             for tiles in runs(factored.tiles, needed.get):
                 if needed[tiles[0]]:
                     target = self.operand(tiles, precision)
