@@ -3,6 +3,8 @@
 name: demo
 seed: 2022
 holdout: 0.1
+# Each of these jobs takes seconds, and has little to lose. Leave this line out of a real campaign.
+checkpoints: false
 variants: [100D, 10D:90S, 10D:30S:60H, 5D:5S:90H, 1D:99H, 10D:90S+W, 1D:99H+W, 1D:99B+W, auto]
 
 # The paper gives the weak effective range only: 0.3 and 0.7 are our choice.

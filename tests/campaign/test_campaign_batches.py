@@ -15,6 +15,7 @@ from mixfield.campaign.fields import simulate_sample
 from mixfield.campaign.plan import Plan
 from mixfield.campaign.sample import read_sample, write_sample
 from mixfield.campaign.subsets import subset_sample
+from mixfield.campaign.tables import gather
 from mixfield.cli.main import app
 from mixfield.covariance.factored import Factored
 from mixfield.errors import InputError, NotPositiveDefiniteError
@@ -104,3 +105,15 @@ def test_a_finished_batch_is_replayed_without_a_factorization(tmp_path, monkeypa
     monkeypatch.undo()
     moved = replace(sample, locations=sample.locations + 0.01 * sample.held_out[:, None])
     assert fit_batch(job, moved, threads=1, journal=journal)["mspe"] != plain["mspe"]
+
+
+def test_a_result_of_other_settings_never_reaches_the_tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    timed = SMALL[: SMALL.index("fits:")] + SMALL[SMALL.index("scaling:") :]
+    out = tmp_path / "results/small/timings/speed/rough/n-64.nc"
+    out.parent.mkdir(parents=True)
+    job = Plan(parse(timed)).timings["speed/rough/n-64"].job.model_dump_json()
+    assert CliRunner().invoke(app, ["campaign", "time", job, "--out", str(out)]).exit_code == 0
+    assert len(gather(Plan(parse(timed)))["timings"]) == 3
+    with pytest.raises(InputError, match=r"n-64\.nc was made with settings that the config no longer has"):
+        gather(Plan(parse(timed.replace("seed: 7", "seed: 8"))))

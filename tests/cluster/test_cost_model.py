@@ -54,7 +54,7 @@ def test_small_fits_share_a_core_and_large_ones_take_ranks():
 
 
 @pytest.mark.parametrize(("variant", "bytes_each"), [("100D", 8), ("100S", 4), ("auto", 8)])
-@pytest.mark.parametrize("n", [3000, 30_000, 90_000, 120_000])
+@pytest.mark.parametrize("n", [3000, 30_000, 90_000, 150_000])
 def test_the_memory_holds_the_matrix_and_fits_the_nodes(n, variant, bytes_each):
     resources = asked(config(n, variant), cpu={"gflops": 1e6})
     assert resources["nodes"] * resources["mem_mb"] * 2**20 > bytes_each * (0.9 * n) ** 2 / 2

@@ -1,5 +1,4 @@
 import os
-import re
 import signal
 
 import pandas as pd
@@ -31,7 +30,7 @@ def test_a_campaign_that_is_killed_ends_with_the_tables_of_an_undisturbed_one(tm
 
     run(killed, "--unlock")
     run(killed, *FLAGS, "--rerun-incomplete")
-    assert re.search(rf"resumed from its checkpoint: [1-9]\d* of {saved} records used", output(killed))
+    assert f"resumed from a checkpoint of {saved} records" in output(killed)
     assert finish(undisturbed) == 0, output(calm)
     assert list(table(results, "fits")["status"]) == ["converged"] * 3
     for name in ("fits", "maps", "provenance"):

@@ -129,7 +129,7 @@ def test_a_cancelled_job_resumes_on_the_same_grid_with_more_memory_and_time(undi
     assert megabytes(second) == pytest.approx(1.5 * megabytes(first), abs=2)
     assert minutes(second) == pytest.approx(2 * minutes(first), abs=1)
     log = (results / "logs/fits/wide/large/100D/from-1.log").read_text()
-    assert int(re.search(r"resumed from its checkpoint: (\d+)", log)[1]) >= 20
+    assert int(re.search(r"resumed from a checkpoint of (\d+)", log)[1]) >= 20
     expected = table(undisturbed / "results/trial", "fits").query("study == 'wide'")
     pd.testing.assert_frame_equal(table(results, "fits"), expected)
 

@@ -10,11 +10,12 @@ rule fit_batch:
     threads: threads_of(PLAN.fits)
     resources:
         **resources_of(PLAN.fits),
+        checkpoint_flag=lambda wildcards: f"--checkpoint {PLAN.checkpoint(wildcards.step)}"
+        * PLAN.campaign.checkpoints,
     params:
         job=lambda wildcards: PLAN.fits[wildcards.step].job.model_dump_json(),
-        checkpoint=lambda wildcards: PLAN.checkpoint(wildcards.step),
     message:
         "Fitting {wildcards.step}"
     shell:
-        "{resources.launcher} mixfield campaign fit {params.job:q} {input:q} --checkpoint {params.checkpoint:q}"
+        "{resources.launcher} mixfield campaign fit {params.job:q} {input:q} {resources.checkpoint_flag}"
         " --grid {resources.grid} --threads {resources.rank_threads} --out {output:q} 2>&1 | tee {log:q}"

@@ -118,6 +118,8 @@ class Campaign(Section):
     """The share of each field's points that is kept from the fit, and kriged."""
     device: Device = "cpu"
     """Where fields are simulated, fitted and timed."""
+    checkpoints: bool = True
+    """Save each evaluation of a fit, so that a job that is stopped can go on."""
     scenarios: dict[Name, Scenario] = Field(default_factory=dict)
     datasets: dict[Name, Dataset] = Field(default_factory=dict)
     fits: dict[Name, Arm] = Field(default_factory=dict)

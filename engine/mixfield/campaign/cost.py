@@ -26,7 +26,9 @@ _START_SECONDS = 10
 
 _PROCESS_BYTES = {"cpu": 300e6, "cuda": 2e9}
 # Every rank holds these vectors of length n.
-_COLUMNS_FOR_A_FIELD, _COLUMNS_FOR_A_TARGET, _TARGETS_AT_ONCE = 6, 10, 1024
+_COLUMNS_FOR_A_FIELD, _COLUMNS_FOR_A_TARGET = 6, 10
+# Kriging takes its targets in blocks of about this many numbers, within these limits.
+_NUMBERS_AT_ONCE, _FEWEST_TARGETS, _MOST_TARGETS = 2**24, 64, 1024
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ class Work:
     def host_bytes(self, share: Share) -> float:
         """Of one rank."""
         matrix = 0 if share.gpus else self.matrix_bytes(share)
-        kriging = _COLUMNS_FOR_A_TARGET * min(self.targets, _TARGETS_AT_ONCE)
+        block = min(self.targets, _MOST_TARGETS, max(_FEWEST_TARGETS, _NUMBERS_AT_ONCE // self.n))
+        kriging = _COLUMNS_FOR_A_TARGET * block
         return (
             _PROCESS_BYTES[self.device] + 8 * self.n * (_COLUMNS_FOR_A_FIELD * self.fields + kriging) + matrix
         )

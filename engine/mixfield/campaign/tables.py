@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from mixfield.campaign import sample
-from mixfield.campaign.plan import Plan
+from mixfield.campaign.plan import Plan, Step
 from mixfield.campaign.rows import FITS, TIMINGS, FitRow, TimingRow, defaults
 from mixfield.data.output import atomic_path, open_netcdf
+from mixfield.errors import InputError
 
 FORMAT_VERSION = 1
 
@@ -20,10 +21,12 @@ def gather(plan: Plan) -> dict[str, pd.DataFrame]:
     folder = Path(plan.folder)
     provenance: list[dict[str, str]] = []
 
-    def read(stage: str, steps: Iterable[str], kind: str, columns: dict[str, object]) -> pd.DataFrame:
+    def read(stage: str, steps: Mapping[str, Step], kind: str, columns: dict[str, object]) -> pd.DataFrame:
         cells: dict[str, list[object]] = {name: [] for name in columns}
-        for file in (f"{stage}/{step}.nc" for step in steps):
+        for name_of_step, step in steps.items():
+            file = f"{stage}/{name_of_step}.nc"
             dataset = open_netcdf(folder / file, kind)
+            check_settings(folder / file, dataset.attrs["settings"], step)
             for name, default in columns.items():
                 stored = dataset.variables.get(name)
                 cells[name] += [default] * dataset.sizes["row"] if stored is None else stored.values.tolist()
@@ -48,6 +51,14 @@ def gather(plan: Plan) -> dict[str, pd.DataFrame]:
         "maps": pd.DataFrame(maps, columns=["map", "tile_row", "tiles"]),
         "provenance": pd.DataFrame(provenance),
     }
+
+
+def check_settings(file: Path, settings: str, step: Step) -> None:
+    """Snakemake has no record of a job that ended after it was killed, and trusts its file by its date."""
+    if type(step.job).model_validate_json(settings) != step.job:
+        raise InputError(
+            f"{file} was made with settings that the config no longer has: delete it, and run snakemake again"
+        )
 
 
 def write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:

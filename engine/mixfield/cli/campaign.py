@@ -83,10 +83,8 @@ def fit(
     if is_root():
         write_netcdf(rows, out, kind=FITS, settings=asked.model_dump(mode="json"))
     if journal is not None and journal.found:
-        use = (
-            "resumed from its checkpoint" if journal.reused else "its checkpoint is of other data or settings"
-        )
-        _say(f"{label}: {use}: {journal.reused} of {journal.found} records used")
+        use = "resumed from" if journal.reused else "data or settings have changed: ignored"
+        _say(f"{label}: {use} a checkpoint of {journal.found} records")
     _say(f"{label}: {tally(rows)}")
 
 
@@ -116,7 +114,7 @@ def gather(campaign: Annotated[str, typer.Argument(help="The config, as JSON.")]
     plan = Plan(Campaign.model_validate_json(campaign))
     gathered = tables.gather(plan)
     tables.write_tables(gathered, Path(plan.folder, "tables"))
-    # Not sooner: a killed Snakemake does not trust the results of the jobs that it was waiting for.
+    # Not sooner: after a kill, Snakemake may discard a result that it had not yet seen finished.
     for step in plan.fits:
         Path(plan.checkpoint(step)).unlink(missing_ok=True)
     _say(f"{plan.folder}/tables: {len(gathered['fits'])} fits and {len(gathered['timings'])} timings")
