@@ -8,7 +8,8 @@ account: null
 # What starts a job of several ranks. `srun --mpi=list` shows your site's choices: pmi2 suits MPICH, its
 # wheel and Intel MPI, and pmix suits Open MPI. The four names in braces are filled in for each job.
 launcher: >-
-  srun --mpi=pmi2 --nodes={nodes} --ntasks={ranks} --ntasks-per-node={ranks_per_node} --cpus-per-task={threads}
+  srun --mpi=pmi2 --kill-on-bad-exit
+  --nodes={nodes} --ntasks={ranks} --ntasks-per-node={ranks_per_node} --cpus-per-task={threads}
 
 # The nodes for `device: cpu`.
 cpu:

@@ -66,10 +66,10 @@ fits:
     variants: [100D, 10D:90S, 10D:30S:60H, 5D:5S:90H, 1D:99H]
     replicates: 3
     tile_size: 32
+    timed: false
   real:
     data: [brightness, sea-temperature]
     method: paper
-    verify: true
     tile_size: 32
 
 scaling:

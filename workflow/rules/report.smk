@@ -1,3 +1,4 @@
+from mixfield.campaign.plan import TABLES
 from mixfield.campaign.size_limits import as_argument
 
 REPORTS = Path(workflow.basedir, "reports")
@@ -8,22 +9,20 @@ rule gather_tables:
         fits=[f"{RESULTS}/fits/{step}.nc" for step in PLAN.fits],
         timings=[f"{RESULTS}/timings/{step}.nc" for step in PLAN.timings],
     output:
-        expand(
-            f"{RESULTS}/tables/{{table}}.csv",
-            table=["fits", "timings", "maps", "provenance"],
-        ),
+        [f"{RESULTS}/tables/{table}.csv" for table in TABLES],
     log:
         f"{RESULTS}/logs/tables.log",
     localrule: True
     conda:
         "../../envs/cpu.yaml"
+    threads: 2
     params:
         # Thousands of paths would overflow a command line, so the command finds them from the config.
         campaign=lambda wildcards: as_argument(PLAN.campaign),
     message:
         "Gathering the tables"
     shell:
-        "mixfield campaign gather {params.campaign:q} 2>&1 | tee {log:q}"
+        "mixfield campaign gather {params.campaign:q} --processes {threads} 2>&1 | tee {log:q}"
 
 
 rule draw_report:

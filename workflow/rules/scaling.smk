@@ -1,4 +1,6 @@
 rule time_variants:
+    input:
+        lambda wildcards: PLAN.timings[wildcards.step].inputs,
     output:
         f"{RESULTS}/timings/{{step}}.nc",
     log:
@@ -15,5 +17,5 @@ rule time_variants:
     message:
         "Timing {wildcards.step}"
     shell:
-        "{resources.launcher} mixfield campaign time {params.job:q}"
+        "{resources.launcher} mixfield campaign time {params.job:q} {input:q}"
         " --grid {resources.grid} --threads {resources.rank_threads} --out {output:q} 2>&1 | tee {log:q}"

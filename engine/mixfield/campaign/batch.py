@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from mixfield.campaign.jobs import FitJob
+from mixfield.campaign.prediction import Predictor
 from mixfield.campaign.rows import FitRow, to_dataset
 from mixfield.campaign.sample import Sample
-from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference.fitted import Fit
 from mixfield.inference.fitting import fit_replicates
-from mixfield.inference.journal import Journal, fingerprint
-from mixfield.inference.results import Prediction
-from mixfield.inference.scores import score
+from mixfield.inference.journal import Journal
+from mixfield.inference.uncertainty import microergodic_of
 
 
 def fit_batch(
@@ -27,62 +25,53 @@ def fit_batch(
     journal: Journal | None = None,
 ) -> xr.Dataset:
     """One row for each replicate, whatever became of it, and its predictions along `target`."""
-    observed, held_out = sample.part(~sample.held_out), sample.part(sample.held_out)
+    observed, compute = sample.part(~sample.held_out), replace(job.compute, threads=threads, grid=grid)
     fits = fit_replicates(
         observed.locations,
         observed.values,
         model=job.model,
-        compute=replace(job.compute, threads=threads, grid=grid),
+        compute=compute,
         search=job.search,
         covariates=observed.covariates,
         verify=job.verify,
         progress=progress,
         journal=journal,
     )
-    rows = []
-    means, variances = np.full((2, *held_out.values.shape), np.nan)
-    for index, fit in enumerate(fits):
-        row = _row(job, sample, index, fit, threads)
-        if prediction := _krige(fit, held_out, row, {} if journal is None else journal):
-            scores = score(prediction, held_out.values[index])
-            row.mspe, row.clipped = scores.mspe, prediction.clipped
-            row.uncertainty_sum, row.uncertainty_mean = scores.uncertainty_sum, scores.uncertainty_mean
-            means[index], variances[index] = prediction.mean, prediction.variance
-        rows.append(row)
-    return to_dataset(rows).assign(
-        kriging_mean=(("row", "target"), means), kriging_variance=(("row", "target"), variances)
+    predictor = Predictor(sample, compute, job.verify, {} if journal is None else journal)
+    rows = [_row(job, sample, index, fit, threads) for index, fit in enumerate(fits)]
+    count = int(sample.held_out.sum())
+    means, variances = np.full((2, len(fits), count + len(predictor.nodes)), np.nan)
+    for index, (fit, row) in enumerate(zip(fits, rows, strict=True)):
+        if fit.theta is None:
+            continue
+        kriged = predictor.krige(fit, fit.theta, index)
+        if kriged.breakdown:
+            row.kriging = "not_positive_definite"
+            row.message = f"{row.message} Kriging: {kriged.breakdown}".strip()
+        else:
+            vars(row).update(kriged.numbers, kriging="done")
+            means[index], variances[index] = kriged.mean, kriged.variance
+    dataset = to_dataset(rows).assign(
+        kriging_mean=(("row", "target"), means[:, :count]),
+        kriging_variance=(("row", "target"), variances[:, :count]),
     )
-
-
-def _krige(fit: Fit, held_out: Sample, row: FitRow, journal: Journal) -> Prediction | None:
-    """Predict if that is possible, and note the outcome in the row."""
-    if fit.theta is None:
-        return None
-    data = (fit.locations, fit.values, fit.covariates, held_out.locations, held_out.covariates)
-    key = f"{fingerprint(*data, fit.model, fit.compute, fit.theta)}/kriging"
-    if (record := journal.get(key)) is None:
-        journal[key] = record = _kriging_record(fit, held_out)
-    if "breakdown" in record:
-        row.kriging = "not_positive_definite"
-        row.message = f"{row.message} Kriging: {record['breakdown']}".strip()
-        return None
-    row.kriging = "done"
-    mean, variance = np.array(record["mean"]), np.array(record["variance"])
-    return Prediction(mean=mean, variance=variance, clipped=record["clipped"], arithmetic=fit.arithmetic)
-
-
-def _kriging_record(fit: Fit, held_out: Sample) -> dict[str, Any]:
-    try:
-        kriged = fit.predict(held_out.locations, covariates=held_out.covariates)
-    except NotPositiveDefiniteError as error:
-        return {"breakdown": str(error)}
-    return {"mean": kriged.mean.tolist(), "variance": kriged.variance.tolist(), "clipped": kriged.clipped}
+    if not len(predictor.nodes):
+        return dataset
+    return dataset.assign(
+        node_location=(("node", "axis"), predictor.nodes),
+        node_mean=(("row", "node"), means[:, count:]),
+        node_variance=(("row", "node"), variances[:, count:]),
+    )
 
 
 def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> FitRow:
     numbers: Mapping[str, float | None] = {
         "loglik": fit.loglik,
         "fp64_error": fit.fp64_error,
+        "fp64_loglik": None if fit.loglik is None or fit.fp64_error is None else fit.loglik - fit.fp64_error,
+        "true_microergodic": microergodic_of(sample.true_kernel, sample.true_theta)
+        if sample.true_theta
+        else None,
         "microergodic": fit.microergodic,
         "microergodic_se": fit.microergodic_error,
         **(fit.theta or {}),
@@ -92,6 +81,7 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
     row = FitRow(
         study=job.arm,
         data=job.data,
+        case=job.case,
         variant=job.compute.precision,
         replicate=job.first + index,
         seed=int(sample.seeds[index]),
@@ -103,6 +93,8 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         device=fit.compute.device,
         grid=fit.compute.grid,
         tile_size=fit.arithmetic.tile_size,
+        ordering=fit.compute.ordering,
+        distance=fit.model.distance,
         method=job.search.method,
         method_used=fit.method,
         factorizations=float(fit.factorizations),

@@ -1,12 +1,14 @@
 """The config of a campaign. `mixfield campaign schema` prints it as a JSON schema."""
 
 import math
-from typing import Annotated, Literal, Self
+from abc import abstractmethod
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
 from mixfield.campaign.keys import Count, Device, Distinct, Name, Positive, Section, Size, Variant, Whole
 from mixfield.campaign.sources import Dataset, Scenario
+from mixfield.campaign.sweeps import Case, Sweep, spread
 from mixfield.inference.settings import Compute, Model, Search
 
 
@@ -14,13 +16,15 @@ class FittedModel(Section):
     """The model that is fitted, which need not be the true one."""
 
     kernel: str | None = None
-    """By default the scenario's own, or powered-exponential for a dataset."""
+    """`powered-exponential`, `matern` or `exponential`. By default the scenario's own, or else the first."""
     nugget: bool | None = None
     """Whether to estimate a nugget. By default, only for a scenario that has one."""
     trend: str | None = None
-    """By default constant, or none with the paper method."""
+    """`none`, `constant` or `linear`. By default `constant`, or `none` with the `paper` method."""
     distance: str = Model.distance
+    """Or, for a dataset in degrees, `great-circle` or `chordal`."""
     reml: bool = False
+    """Maximise the restricted likelihood."""
 
     def resolve(self, source: Scenario | Dataset) -> Model:
         if isinstance(source, Scenario):
@@ -40,17 +44,31 @@ class Study(Section):
     """What fits and timings have in common."""
 
     variants: Distinct[Variant] | None = None
-    """By default the campaign's."""
+    """By default the campaign's. Timings always include 100D, as their reference."""
     replicates: Count = 1
     """How many fields of each scenario. A dataset is one field."""
     tile_size: Count | None = None
-    """By default a function of n."""
+    """By default a function of n. It is part of a result, since bands are counted in tiles."""
+    ordering: Literal["morton", "hilbert", "random"] = "morton"
+    """Of the points in the matrix."""
     tolerance: Positive = Compute.tolerance
-    """How far from the FP64 log-likelihood `auto` may be."""
+    """How far from the FP64 log-likelihood `auto` may be, and any variant that the verdict passes."""
     lookahead: Whole = Compute.lookahead
-    """How many panels may be factored ahead of the trailing update."""
+    """How many panels may be factored ahead of the trailing update. `mixfield tune` suggests it."""
     device: Device | None = None
-    """By default the campaign's."""
+    """By default the campaign's, where scenarios' fields are simulated all the same."""
+    repeat: Count = 3
+    """Timed evaluations of each variant, of which the fastest counts."""
+    sweep: Sweep = Field(default_factory=dict)
+    """Lists of values, by the key that they replace. The study runs every combination."""
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """Of its scenarios and datasets."""
+
+
+_Study = TypeVar("_Study", bound=Study)
 
 
 class Arm(Study):
@@ -59,15 +77,23 @@ class Arm(Study):
     data: Distinct[Name]
     """Names of scenarios and datasets."""
     method: str = Search.method
-    """fast, fused or paper."""
+    """`fast`, `fused` or `paper`."""
     model: FittedModel = FittedModel()
+    """The model that is fitted."""
     max_evaluations: Count = Search.max_evaluations
-    verify: bool = False
-    """Evaluate the FP64 log-likelihood at each estimate, and record the error."""
+    """The most factorizations that one fit may use."""
+    verify: bool = True
+    """Check each fit in FP64: its log-likelihood, and MLOE and MMOM. `false` spares FP64's memory."""
+    timed: bool = True
+    """Time each variant on the fitted points, in a job that has the machine to itself, for the verdict."""
     batch_size: Count | None = None
-    """Replicates in a job. By default a function of n and the method."""
+    """Replicates in a job. By default 100 if fused; else 25, or 5 above n = 2,000, or 1 above 8,000."""
     ranks: Count | None = None
     """MPI ranks in a job. By default one, or on a cluster as many as the cost model chooses."""
+
+    @property
+    def names(self) -> list[str]:
+        return self.data
 
     @model_validator(mode="after")
     def _known(self) -> Self:
@@ -79,12 +105,11 @@ class Scaling(Study):
     """Timed log-likelihoods at the true parameters, in every variant and in 100D."""
 
     scenarios: Distinct[Name]
+    """Names of scenarios."""
     sizes: Distinct[Size]
     """Numbers of locations, in place of the scenarios' own."""
-    repeat: Count = 3
-    """Evaluations of each variant, of which the fastest counts."""
     ranks: Distinct[Count] | None = None
-    """Numbers of MPI ranks. By default one rank, with a whole machine's threads."""
+    """Numbers of MPI ranks, each on its squarest grid. By default one rank, with a whole machine's threads."""
     threads: Count | None = None
     """Of each rank. With `ranks`, by default 1, or on a cluster the site's cores for a rank."""
     weak: bool = False
@@ -92,12 +117,23 @@ class Scaling(Study):
     optimisations: bool = False
     """Also time without lookahead, without the 16-bit products, and on GPUs in the 2d mapping."""
 
+    @property
+    def names(self) -> list[str]:
+        return self.scenarios
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it compares variants alone, and neither counts of ranks nor schedules."""
+        return len(self.ranks or []) < 2 and not self.optimisations
+
     def n_at(self, size: int, ranks: int) -> int:
         """Weak scaling holds each rank's share of the matrix constant."""
         return round(size * math.sqrt(ranks / min(self.ranks or [1]))) if self.weak else size
 
     @model_validator(mode="after")
     def _something_to_compare(self) -> Self:
+        if "n" in self.sweep:
+            raise ValueError("a scaling study takes its values of n from sizes, not from sweep")
         if self.weak and len(self.ranks or []) < 2:
             raise ValueError("weak scaling needs at least two numbers in ranks")
         if self.optimisations and not self.lookahead:
@@ -109,9 +145,11 @@ class Campaign(Section):
     """A mixfield campaign."""
 
     format_version: Literal[1] = 1
+    """Of the config."""
     name: Name
     """Everything is written under results/NAME."""
     seed: Whole
+    """Every field, subset and split follows from this and from its names."""
     variants: Distinct[Variant]
     """Precision variants, such as 100D, 10D:30S:60H, 1D:99B+W and auto."""
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
@@ -119,11 +157,15 @@ class Campaign(Section):
     device: Device = "cpu"
     """Where fields are simulated, fitted and timed."""
     checkpoints: bool = True
-    """Save each evaluation of a fit, so that a job that is stopped can go on."""
+    """Save each evaluation of a fit, so that it is never repeated. `false` spares short jobs the disk."""
     scenarios: dict[Name, Scenario] = Field(default_factory=dict)
+    """Simulated data, by name."""
     datasets: dict[Name, Dataset] = Field(default_factory=dict)
+    """Real data, by name."""
     fits: dict[Name, Arm] = Field(default_factory=dict)
+    """Studies of estimation and prediction, by name."""
     scaling: dict[Name, Scaling] = Field(default_factory=dict)
+    """Studies of speed, by name. A campaign needs a study of one kind or the other."""
 
     @property
     def sources(self) -> dict[str, Scenario | Dataset]:
@@ -132,23 +174,36 @@ class Campaign(Section):
     def variants_of(self, study: Study) -> list[str]:
         return study.variants or self.variants
 
+    def cases_of(self, study: _Study) -> list[Case[_Study]]:
+        names = (
+            study.data if isinstance(study, Arm) else study.scenarios if isinstance(study, Scaling) else []
+        )
+        return list(spread(study, study.sweep, {name: self.sources[name] for name in names}))
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.fits and not self.scaling:
             raise ValueError("fits and scaling are both empty, so there is nothing to run")
         _check_folders("scenarios and datasets", [*self.scenarios, *self.datasets])
-        _check_folders("fits", list(self.fits))
-        _check_folders("scaling", list(self.scaling))
+        _check_folders("fits and scaling", [*self.fits, *self.scaling])
         for name, scaling in self.scaling.items():
             _check_defined(f"scaling.{name}.scenarios", scaling.scenarios, list(self.scenarios))
+            self._checked_cases(f"scaling.{name}", scaling)
         for name, arm in self.fits.items():
             _check_defined(f"fits.{name}.data", arm.data, list(self.sources))
-            for data in arm.data:
+            for case in self._checked_cases(f"fits.{name}", arm):
                 try:
-                    arm.model.resolve(self.sources[data])
+                    case.study.model.resolve(case.source)
                 except ValueError as error:
-                    raise ValueError(f"fits.{name}.model, on {data}: {error}") from None
+                    where = case.data + f" with {case.label}" * bool(case.label)
+                    raise ValueError(f"fits.{name}.model, on {where}: {error}") from None
         return self
+
+    def _checked_cases(self, key: str, study: _Study) -> list[Case[_Study]]:
+        try:
+            return self.cases_of(study)
+        except ValueError as error:
+            raise ValueError(f"{key}.sweep.{error}") from None
 
 
 def _check_defined(key: str, names: list[str], defined: list[str]) -> None:

@@ -108,7 +108,9 @@ def work_of(job: Section, n: int, targets: int) -> Work:
         # With `optimisations`: also no lookahead, the bound, and on GPUs the other mapping, twice.
         runs = 1 if not job.optimisations else 5 if job.computes[0].device == "cuda" else 3
         timed = ((compute, runs * job.repeat) for compute in job.computes)
-        return Work(n, ((job.computes[0], 1), *timed), job.replicates)
+        if job.fields is None:
+            return Work(max(1, n - targets), tuple(timed), 1)
+        return Work(n, ((job.computes[0], 1), *timed), job.fields.replicates)
     if not isinstance(job, FitJob):
         raise TypeError(f"a {type(job).__name__} factors no matrix")
     fits, method = job.last - job.first + 1, job.search.method
@@ -116,7 +118,7 @@ def work_of(job: Section, n: int, targets: int) -> Work:
     # Kriging factors once more, and solves for each target in n^2 operations.
     each = min(_FACTORIZATIONS[method], job.search.max_evaluations) + 1 + 3 * targets / n
     count = fits * each + _FACTORIZATIONS_OF_A_FUSED_GRID * (method == "fused")
-    checks = ((_in_fp64(job.compute), fits),) * job.verify
+    checks = ((_in_fp64(job.compute), fits + 1),) * job.verify
     return Work(n, ((job.compute, count), *checks), fits, targets, guided=fits * (method != "paper"))
 
 

@@ -10,9 +10,10 @@ from mixfield.campaign.sample import Sample, draw_split
 from mixfield.campaign.seeds import seed_for
 from mixfield.campaign.sources import Process
 from mixfield.covariance.kernels import KERNELS
+from mixfield.inference.designs import DESIGNS
 from mixfield.inference.results import Simulation
 from mixfield.inference.settings import Compute, Model
-from mixfield.inference.simulation import jittered_grid, simulate_at
+from mixfield.inference.simulation import simulate_at
 
 
 def true_theta(process: Process) -> dict[str, float]:
@@ -45,7 +46,7 @@ def simulate_fields(
     seed: int, scenario: str, process: Process, n: int, seeds: list[int], compute: Compute
 ) -> Simulation:
     return simulate_at(
-        jittered_grid(n, seed_for(seed, scenario, "locations")),
+        DESIGNS[process.design](n, seed_for(seed, scenario, "locations")),
         true_theta(process),
         seeds,
         model=Model(kernel=process.kernel, trend="none"),

@@ -31,6 +31,7 @@ class SubsetJob(Section):
 class FitJob(Section):
     arm: str
     data: str
+    case: str = ""
     first: int
     last: int
     model: Model
@@ -39,18 +40,25 @@ class FitJob(Section):
     verify: bool
 
 
-class TimingJob(Section):
-    """Every variant runs in one job, so that a speed-up is a ratio within one process.
-
-    `ranks` and `threads` are None where the config leaves them to the machine.
-    """
-
-    study: str
-    scenario: str
+class Fields(Section):
     seed: int
     process: Process
     n: int
     replicates: int
+
+
+class TimingJob(Section):
+    """Every variant runs in one job, so that a speed-up is a ratio within one process.
+
+    `ranks` and `threads` are None where the config leaves them to the machine. A job with no `fields` of
+    its own to simulate times the first field of a study of fits, which is its input.
+    """
+
+    study: str
+    data: str
+    case: str = ""
+    fields: Fields | None = None
+    model: Model
     repeat: int
     computes: list[Compute]
     ranks: int | None = None

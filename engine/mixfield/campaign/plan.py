@@ -1,22 +1,28 @@
 """The jobs of a campaign, and the files that each reads and writes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import TypeVar
 
-from mixfield.campaign.config import Campaign, Scaling, Study
+from mixfield.campaign.config import Arm, Campaign, Scaling, Study
 from mixfield.campaign.dataset_files import locate
-from mixfield.campaign.jobs import FitJob, SimulateJob, SubsetJob, TimingJob
+from mixfield.campaign.jobs import Fields, FitJob, SimulateJob, SubsetJob, TimingJob
 from mixfield.campaign.keys import Section
 from mixfield.campaign.size_limits import check_size
 from mixfield.campaign.sources import Bounds, Dataset, Extract, Process, Scenario
+from mixfield.campaign.sweeps import Case
 from mixfield.covariance.compute import AUTO
-from mixfield.inference.settings import Compute, Search
+from mixfield.inference.settings import Compute, Model, Search
 
 REFERENCE = "100D"
 
 BLOCK = 100
 """Replicates are simulated in whole blocks, so that asking for more rewrites no file that a fit has read."""
+
+TABLES = (
+    *("fits", "timings", "maps", "provenance", "statuses", "estimates", "pairs", "shifts", "scores"),
+    *("speedups", "verdicts", "candidates", "points", "predictions", "residuals", "surfaces", "variograms"),
+)
 
 _Part = TypeVar("_Part", bound=Section)
 
@@ -48,11 +54,18 @@ class Plan:
         self.subsets: dict[str, Step] = {}
         self.fits: dict[str, Step] = {}
         self.timings: dict[str, Step] = {}
+        self.may_grow: set[str] = set()
+        """The batches that more replicates would join."""
+        self.cases: dict[tuple[str, ...], Case[Arm] | Case[Scaling]] = {}
+        """By study, data and label."""
         for name, arm in campaign.fits.items():
-            for data in arm.data:
-                self._add_fits(name, data)
+            for fitted in campaign.cases_of(arm):
+                self.cases[name, fitted.data, fitted.label] = fitted
+                self._add_fits(name, fitted)
         for name, scaling in campaign.scaling.items():
-            self._add_timings(name, scaling)
+            for timed in campaign.cases_of(scaling):
+                self.cases[name, timed.data, timed.label] = timed
+                self._add_timings(name, timed)
 
     @property
     def stages(self) -> dict[str, dict[str, Step]]:
@@ -69,46 +82,75 @@ class Plan:
             # Only `auto` reads the tolerance, so a new tolerance must not rerun the other variants.
             tolerance=study.tolerance if variant == AUTO else Compute.tolerance,
             tile_size=study.tile_size,
+            ordering=study.ordering,
             lookahead=study.lookahead,
             device=study.device or self.campaign.device,
         )
 
-    def _add_fits(self, name: str, data: str) -> None:
-        arm, source = self.campaign.fits[name], self.campaign.sources[data]
+    def _computes(self, study: Study) -> list[Compute]:
+        """For a timing, with the reference first."""
+        variants = dict.fromkeys([REFERENCE, *self.campaign.variants_of(study)])
+        return [self._compute(variant, study) for variant in variants]
+
+    def _add_fits(self, name: str, case: Case[Arm]) -> None:
+        arm, source = case.study, case.source
         n, replicates = (source.n, arm.replicates) if isinstance(source, Scenario) else (source.subset, 1)
         counted = None if isinstance(source, Dataset) and source.test else n
         size = arm.batch_size or default_batch_size(n, arm.method)
         model = arm.model.resolve(source)
         bounds = {setting: getattr(source, setting).given() for setting in Bounds.model_fields}
         search = Search(method=arm.method, max_evaluations=arm.max_evaluations, **bounds)
-        for variant in self.campaign.variants_of(arm):
-            for first in range(1, replicates + 1, size):
-                last = min(first + size - 1, replicates)
-                job = FitJob(
-                    arm=name,
-                    data=data,
-                    first=first,
-                    last=last,
-                    model=model,
-                    compute=self._compute(variant, arm),
-                    search=search,
-                    verify=arm.verify,
-                )
-                if isinstance(source, Scenario):
-                    blocks = range((first - 1) // BLOCK, (last - 1) // BLOCK + 1)
-                    inputs = tuple(self._add_simulation(data, source, block) for block in blocks)
-                else:
-                    inputs = (self._add_subset(data, source),)
-                # Colons trouble scp and Windows shares.
-                path = f"{name}/{data}/{variant.replace(':', '-')}/from-{first}"
-                self.fits[path] = Step(job, inputs, counted, arm.ranks, job.compute.device)
+        for variant, first in product(self.campaign.variants_of(arm), range(1, replicates + 1, size)):
+            job = FitJob(
+                arm=name,
+                data=case.data,
+                case=case.label,
+                first=first,
+                last=min(first + size - 1, replicates),
+                model=model,
+                compute=self._compute(variant, arm),
+                search=search,
+                verify=arm.verify,
+            )
+            # Colons trouble scp and Windows shares.
+            path = f"{name}/{case.folder}/{variant.replace(':', '-')}/from-{first}"
+            inputs = self._add_data(case, first, job.last)
+            self.fits[path] = Step(job, inputs, counted, arm.ranks, job.compute.device)
+            if isinstance(source, Scenario) and arm.method != "fused" and job.last < first + size - 1:
+                self.may_grow.add(path)
+        if arm.timed and (reference := self.fits.get(path := f"{name}/{case.folder}/{REFERENCE}/from-1")):
+            timing = TimingJob(
+                study=name,
+                data=case.data,
+                case=case.label,
+                model=model,
+                repeat=arm.repeat,
+                computes=self._computes(arm),
+                ranks=arm.ranks,
+            )
+            # At the truth, where the fitted model has one. More replicates then repeat no timing.
+            inputs = (
+                reference.inputs[0],
+                *[f"{self.folder}/fits/{path}.nc"] * (not _has_truth(source, model)),
+            )
+            self.timings[f"{name}/{case.folder}/fitted"] = replace(reference, job=timing, inputs=inputs)
 
-    def _add_simulation(self, name: str, scenario: Scenario, block: int) -> str:
-        first = block * BLOCK + 1
-        path = f"{name}/from-{first}"
-        if path not in self.simulations:
+    def _add_data(self, case: Case[Arm], first: int, last: int) -> tuple[str, ...]:
+        """The files that hold replicates `first` to `last`."""
+        source, campaign = case.source, self.campaign
+        if isinstance(source, Scenario):
+            starts = range((first - 1) // BLOCK * BLOCK + 1, last + 1, BLOCK)
+            return tuple(self._add_simulation(case, source, start) for start in starts)
+        if (path := case.data_folder) not in self.subsets:
+            extract = _part(Extract, source)
+            job = SubsetJob(name=case.data, seed=campaign.seed, extract=extract, holdout=campaign.holdout)
+            self.subsets[path] = Step(job, tuple(map(str, locate(case.data, extract).values())))
+        return (f"{self.folder}/datasets/{path}.nc",)
+
+    def _add_simulation(self, case: Case[Arm], scenario: Scenario, first: int) -> str:
+        if (path := f"{case.data_folder}/from-{first}") not in self.simulations:
             job = SimulateJob(
-                name=name,
+                name=case.data,
                 seed=self.campaign.seed,
                 process=_part(Process, scenario),
                 n=scenario.n,
@@ -120,33 +162,31 @@ class Plan:
             self.simulations[path] = Step(job, n=scenario.n, device=job.device)
         return f"{self.folder}/scenarios/{path}.nc"
 
-    def _add_subset(self, name: str, dataset: Dataset) -> str:
-        if name not in self.subsets:
-            extract = _part(Extract, dataset)
-            job = SubsetJob(
-                name=name, seed=self.campaign.seed, extract=extract, holdout=self.campaign.holdout
-            )
-            self.subsets[name] = Step(job, tuple(map(str, locate(name, extract).values())))
-        return f"{self.folder}/datasets/{name}.nc"
-
-    def _add_timings(self, name: str, scaling: Scaling) -> None:
-        variants = dict.fromkeys([REFERENCE, *self.campaign.variants_of(scaling)])
-        for scenario, size, ranks in product(scaling.scenarios, scaling.sizes, scaling.ranks or [1]):
+    def _add_timings(self, name: str, case: Case[Scaling]) -> None:
+        scaling, process = case.study, _part(Process, case.source)
+        for size, ranks in product(scaling.sizes, scaling.ranks or [1]):
+            n = scaling.n_at(size, ranks)
             job = TimingJob(
                 study=name,
-                scenario=scenario,
-                seed=self.campaign.seed,
-                process=_part(Process, self.campaign.scenarios[scenario]),
-                n=scaling.n_at(size, ranks),
-                replicates=scaling.replicates,
+                data=case.data,
+                case=case.label,
+                fields=Fields(seed=self.campaign.seed, process=process, n=n, replicates=scaling.replicates),
+                model=Model(kernel=process.kernel, trend="none"),
                 repeat=scaling.repeat,
-                computes=[self._compute(variant, scaling) for variant in variants],
+                computes=self._computes(scaling),
                 ranks=ranks if scaling.ranks else None,
                 threads=scaling.threads,
                 optimisations=scaling.optimisations,
             )
-            path = f"{name}/{scenario}/n-{job.n}" + f"-ranks-{ranks}" * (ranks > 1)
-            self.timings[path] = Step(job, n=job.n, ranks=job.ranks, device=job.computes[0].device)
+            path = f"{name}/{case.folder}/n-{n}" + f"-ranks-{ranks}" * (ranks > 1)
+            self.timings[path] = Step(job, n=n, ranks=job.ranks, device=job.computes[0].device)
+
+
+def _has_truth(source: Scenario | Dataset, model: Model) -> bool:
+    """Whether the fitted model holds the true one."""
+    if not isinstance(source, Scenario) or source.fix.given():
+        return False
+    return model.kernel == source.kernel and (model.nugget or not source.theta.nugget)
 
 
 def default_batch_size(n: int | None, method: str) -> int:

@@ -36,7 +36,7 @@ def local_resources(step: Step, cores: int) -> Resources:
     """`cores` are those that the job was given."""
     ranks = step.ranks or 1
     threads = max(1, cores // ranks)
-    if isinstance(step.job, TimingJob):
+    if isinstance(step.job, TimingJob) and step.job.fields:
         # Every point of a scaling curve needs the same threads, whichever ranks are added later.
         threads = step.job.threads or (1 if step.ranks else cores)
     return _launch("mpiexec -n {ranks}", Share(ranks=ranks, threads=threads))
@@ -84,6 +84,9 @@ class Cluster:
             return self._allocate(work, nodes, step.ranks)
         # Slurm would give an exclusive job every GPU of its nodes, whatever it asked for.
         exclusive = step.device == "cpu"
+        if step.job.fields is None:
+            # Fits are timed on as many processors as they ran on.
+            return replace(self._allocate(work, nodes, step.ranks), exclusive=exclusive)
         threads = step.job.threads or (nodes.cores if exclusive and not step.ranks else nodes.threads)
         return replace(self._allocate(work, nodes, step.ranks or 1, threads), exclusive=exclusive)
 

@@ -20,6 +20,7 @@ class Row:
 
     study: str
     data: str
+    case: str = ""
     variant: str
     replicate: int
     seed: int
@@ -36,6 +37,7 @@ class Row:
     bytes_sent: float = nan
     messages_sent: float = nan
     tile_size: int
+    ordering: str = "morton"
     realised: str = ""
     emulated: str = ""
     raised: str = ""
@@ -66,7 +68,9 @@ class FitRow(Row):
     method: str
     method_used: str
     factorizations: float
+    fp64_loglik: float = nan
     kernel: str
+    distance: str = "euclidean"
     variance: float = nan
     range: float = nan
     smoothness: float = nan
@@ -83,11 +87,17 @@ class FitRow(Row):
     true_range: float = nan
     true_smoothness: float = nan
     true_nugget: float = nan
+    true_microergodic: float = nan
     held_out: int
     kriging: str = "no_estimate"
     mspe: float = nan
     uncertainty_sum: float = nan
     uncertainty_mean: float = nan
+    crps: float = nan
+    interval_score: float = nan
+    coverage: float = nan
+    mloe: float = nan
+    mmom: float = nan
     clipped: float = nan
 
 

@@ -1,8 +1,10 @@
 """How large a campaign may be. A slip such as a few zeros too many is refused before any job is planned."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from mixfield.campaign.config import Campaign
+from mixfield.campaign.sources import Scenario
 from mixfield.errors import InputError
 
 MOST_CONFIG_BYTES = 120_000
@@ -22,20 +24,18 @@ def check_size(campaign: Campaign, batch_size: Callable[[int | None, str], int],
             f"the config is {size:,} bytes as JSON, and the most is {MOST_CONFIG_BYTES:,}: "
             "split it into several campaigns"
         )
-    jobs, sources = {}, dict.fromkeys(campaign.sources, 0)
+    jobs: Counter[str] = Counter()
+    sources: Counter[str] = Counter()
     for name, arm in campaign.fits.items():
-        batches = 0
-        for data in arm.data:
-            scenario = campaign.scenarios.get(data)
-            batches += (
-                -(-arm.replicates // (arm.batch_size or batch_size(scenario.n, arm.method)))
-                if scenario
-                else 1
-            )
-            sources[data] = max(sources[data], -(-arm.replicates // block) if scenario else 1)
-        jobs[f"fits.{name}"] = batches * len(campaign.variants_of(arm))
+        for case in campaign.cases_of(arm):
+            batches = files = 1
+            if isinstance(case.source, Scenario):
+                size = arm.batch_size or batch_size(case.source.n, case.study.method)
+                batches, files = -(-arm.replicates // size), -(-arm.replicates // block)
+            jobs[f"fits.{name}"] += batches * len(campaign.variants_of(arm)) + arm.timed
+            sources[case.data_folder] = max(sources[case.data_folder], files)
     for name, study in campaign.scaling.items():
-        jobs[f"scaling.{name}"] = len(study.scenarios) * len(study.sizes) * len(study.ranks or [1])
+        jobs[f"scaling.{name}"] = len(campaign.cases_of(study)) * len(study.sizes) * len(study.ranks or [1])
     if (total := sum(jobs.values()) + sum(sources.values())) > MOST_JOBS:
         largest = max(jobs, key=jobs.__getitem__)
         raise InputError(

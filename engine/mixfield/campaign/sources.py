@@ -19,9 +19,13 @@ class Parameters(Section):
     """Values for any of the covariance parameters."""
 
     variance: Number | None = None
+    """Of the field, without the nugget."""
     range: Number | None = None
+    """As the kernel defines it. The powered exponential's is outside the power."""
     smoothness: Number | None = None
+    """The exponential kernel has none."""
     nugget: Number | None = None
+    """The variance of independent noise."""
 
     def given(self) -> dict[str, float]:
         return self.model_dump(exclude_none=True)
@@ -38,9 +42,13 @@ class Bounds(Section):
     """What every search on these data is told, in the units in which they are fitted."""
 
     fix: Parameters = Parameters()
+    """Parameters that are not estimated. Like the next three, in the units in which the data are fitted."""
     start: Parameters = Parameters()
+    """Where each search starts. By default the method chooses."""
     lower: Parameters = Parameters()
+    """Lower bounds. By default the method's."""
     upper: Parameters = Parameters()
+    """Upper bounds. By default the method's."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -53,10 +61,14 @@ class Bounds(Section):
 
 
 class Process(Section):
-    """A zero-mean Gaussian process on the unit square."""
+    """A zero-mean Gaussian process on the unit square, and where it is observed."""
 
     kernel: str = Model.kernel
+    """Or `matern`, or `exponential`."""
     theta: Truth
+    """The true parameters, with either `range` or `effective_range`."""
+    design: Literal["jittered-grid", "uniform", "clustered"] = "jittered-grid"
+    """Where the locations lie."""
 
     @model_validator(mode="after")
     def _valid(self) -> Self:
@@ -70,7 +82,7 @@ class Process(Section):
 
 
 class Scenario(Process, Bounds):
-    """Fields simulated in FP64 on one jittered grid."""
+    """Zero-mean fields in the unit square, simulated in FP64 at one set of locations."""
 
     n: Size
     """The number of locations, held-out ones included."""
@@ -124,25 +136,33 @@ class Extract(File):
     values: OtherFile | None = None
     """A second file that holds the values, in the order of the locations in `path`."""
     x: str | None = None
+    """The column or variable of the first coordinate. By default it is found by its name."""
     y: str | None = None
+    """That of the second."""
     z: str | None = None
+    """That of a third."""
     value: str | None = None
+    """That of the values."""
     speed: tuple[str, str] | None = None
     """Two components, whose speed is the value."""
     covariates: tuple[str, ...] = ()
+    """Further columns of the trend."""
     select: dict[str, Annotated[StrictInt | str, BeforeValidator(_position_or_label)]] = Field(
         default_factory=dict
     )
     """For each other dimension, a position (a whole number) or a label."""
     mask: str | None = None
+    """A column or variable that says which points to keep."""
     bbox: tuple[Number, Number, Number, Number] | None = None
     """xmin, xmax, ymin, ymax."""
     average_repeats: bool = False
+    """Take the mean of the values at a repeated location."""
     subset: Size | None = None
     """How many points to draw, held-out ones included, unless those come from `test`."""
     subset_by: Literal["random", "region", "blocks"] = "random"
     """Draw them one by one, as one square, or as squares of a grid."""
     holdout_by: Literal["random", "blocks"] = "random"
+    """Hold points out one by one, or as squares of a grid."""
     block_size: Positive | None = None
     """The side of a block, in the file's units. By default such that about ten are drawn."""
     test: OtherFile | None = None
@@ -199,4 +219,4 @@ def in_config_words(message: str) -> str:
 
 
 class Dataset(Extract, Bounds):
-    """A real field."""
+    """One real field. The steps are: read, log, subset, detrend, split, scale."""

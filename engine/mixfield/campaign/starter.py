@@ -43,7 +43,7 @@ def dataset_config(dataset: Mapping[str, Any], model: Mapping[str, Any]) -> dict
     return {
         **{"name": name, "seed": 1, "variants": _VARIANTS, "holdout": 0.1},
         "datasets": {name: dict(dataset)},
-        "fits": {"precision": {"data": [name], "model": dict(model), "verify": True}},
+        "fits": {"precision": {"data": [name], "model": dict(model)}},
     }
 
 

@@ -1,35 +1,66 @@
 """Time the log-likelihood in each variant, and measure its error against FP64."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import xarray as xr
 
+from mixfield.arrays import Floats
 from mixfield.campaign.fields import field_seeds, simulate_fields, true_theta
-from mixfield.campaign.jobs import TimingJob
-from mixfield.campaign.rows import TimingRow, to_dataset
+from mixfield.campaign.jobs import Fields, TimingJob
+from mixfield.campaign.rows import FITS, TimingRow, to_dataset
+from mixfield.campaign.sample import read_sample
 from mixfield.covariance.limits import allowed_cores, usable_cores
 from mixfield.covariance.teams import ranks_for
+from mixfield.data.output import open_netcdf
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference.benchmark import Case, time_evaluations
 from mixfield.inference.likelihood import loglik_replicates
-from mixfield.inference.results import Arithmetic, Simulation
-from mixfield.inference.settings import Compute, Model
+from mixfield.inference.results import Arithmetic
+from mixfield.inference.settings import PARAMETERS, Compute, Theta
 from mixfield.linalg.bands import default_tile_size
 
 
-def time_variants(job: TimingJob, threads: int, grid: str = "1x1") -> xr.Dataset:
+@dataclass(frozen=True)
+class _Timed:
+    """What is evaluated. `theta` is None if the fit that was to give it has no estimate."""
+
+    locations: Floats
+    values: Floats
+    seeds: Sequence[int]
+    theta: Theta | None
+    covariates: Floats | None = None
+
+
+def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Sequence[Path] = ()) -> xr.Dataset:
     """One row for each variant, schedule and field. The first variant is the FP64 reference."""
     computes = [replace(compute, threads=threads, grid=grid) for compute in job.computes]
-    seeds = field_seeds(job.seed, job.scenario, 1, job.replicates)
-    fields = simulate_fields(job.seed, job.scenario, job.process, job.n, seeds, computes[0])
-    timer = _Timer(job, fields, seeds, threads, _cores_of(grid))
+    timed = _simulated(job.data, job.fields, computes[0]) if job.fields else _fitted(*inputs)
+    timer = _Timer(job, timed, threads, _cores_of(grid))
     timings = [rows for compute in computes for rows in timer.schedules(compute)]
     for rows in timings:
         for row, reference in zip(rows, timings[0], strict=False):
             row.fp64_error = row.loglik - reference.loglik
     return to_dataset([row for rows in timings for row in rows])
+
+
+def _simulated(name: str, fields: Fields, compute: Compute) -> _Timed:
+    seeds = field_seeds(fields.seed, name, 1, fields.replicates)
+    simulated = simulate_fields(fields.seed, name, fields.process, fields.n, seeds, compute)
+    return _Timed(simulated.locations, simulated.values, seeds, true_theta(fields.process))
+
+
+def _fitted(data: Path, fits: Path | None = None) -> _Timed:
+    """The first field, at its estimate in `fits` or else at the truth."""
+    sample = read_sample([data], 1, 1)
+    theta = sample.true_theta
+    if fits is not None:
+        row = open_netcdf(fits, FITS).isel(row=0)
+        theta = {name: row[name].item() for name in PARAMETERS if row[name].notnull()}
+    observed = sample.part(~sample.held_out)
+    return _Timed(observed.locations, observed.values, sample.seeds, theta or None, observed.covariates)
 
 
 def _cores_of(grid: str) -> int:
@@ -45,36 +76,36 @@ def _cores_of(grid: str) -> int:
 @dataclass(frozen=True)
 class _Timer:
     job: TimingJob
-    fields: Simulation
-    seeds: list[int]
+    timed: _Timed
     threads: int
     cores: int
 
-    @property
-    def _model(self) -> Model:
-        return Model(kernel=self.job.process.kernel, trend="none")
-
     def schedules(self, compute: Compute) -> Iterator[list[TimingRow]]:
         """The study's own, and then those of the paper's Figure 8 that can differ from it."""
-        yield (rows := self._time(compute))
+        if (theta := self.timed.theta) is None:
+            message = "the 100D fit of the first field has no estimate to evaluate at"
+            yield [replace(self._row(compute, 0), status="no_estimate", message=message)]
+            return
+        yield (rows := self._time(compute, theta))
         if not self.job.optimisations or rows[0].status != "done":
             return
-        yield self._time(replace(compute, lookahead=0))
+        yield self._time(replace(compute, lookahead=0), theta)
         if rows[0].gpus > 1:
-            yield self._time(replace(compute, gpu_mapping="2d"))
-            yield self._time(replace(compute, gpu_mapping="2d", lookahead=0))
+            yield self._time(replace(compute, gpu_mapping="2d"), theta)
+            yield self._time(replace(compute, gpu_mapping="2d", lookahead=0), theta)
         if set(rows[0].map) & set("HB"):
-            yield [self._bound(compute)]
+            yield [self._bound(compute, theta)]
 
-    def _time(self, compute: Compute) -> list[TimingRow]:
+    def _time(self, compute: Compute, theta: Theta) -> list[TimingRow]:
         """The fields share their evaluations."""
-        rows = [self._row(compute, index) for index in range(len(self.seeds))]
+        rows = [self._row(compute, index) for index in range(len(self.timed.seeds))]
         try:
             results = loglik_replicates(
-                self.fields.locations,
-                self.fields.values,
-                true_theta(self.job.process),
-                model=self._model,
+                self.timed.locations,
+                self.timed.values,
+                theta,
+                model=self.job.model,
+                covariates=self.timed.covariates,
                 compute=compute,
                 repeat=self.job.repeat,
             )
@@ -85,9 +116,9 @@ class _Timer:
             _record(row, result.seconds, result.arithmetic)
         return rows
 
-    def _bound(self, compute: Compute) -> TimingRow:
+    def _bound(self, compute: Compute, theta: Theta) -> TimingRow:
         """Without its 16-bit products the factor is wrong, so this has a time and no log-likelihood."""
-        case = Case(self.job.n, true_theta(self.job.process), self._model, compute)
+        case = Case(len(self.timed.locations), theta, self.job.model, compute)
         timing = time_evaluations(case, self.job.repeat, bound=True)
         row = replace(self._row(compute, 0), bound=True)
         if timing.arithmetic is None:
@@ -96,20 +127,22 @@ class _Timer:
         return row
 
     def _row(self, compute: Compute, index: int) -> TimingRow:
-        job = self.job
+        job, n = self.job, len(self.timed.locations)
         return TimingRow(
             study=job.study,
-            data=job.scenario,
+            data=job.data,
+            case=job.case,
             variant=compute.precision,
             replicate=index + 1,
-            seed=self.seeds[index],
-            n=job.n,
+            seed=self.timed.seeds[index],
+            n=n,
             status="done",
             message="",
             threads=self.threads,
             device=compute.device,
             grid=compute.grid,
-            tile_size=compute.tile_size or default_tile_size(job.n),
+            tile_size=compute.tile_size or default_tile_size(n),
+            ordering=compute.ordering,
             ranks=ranks_for(compute.grid).size,
             cores=float(self.cores),
             lookahead=compute.lookahead,

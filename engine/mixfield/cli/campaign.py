@@ -76,7 +76,7 @@ def fit(
     from mixfield.data.output import write_netcdf
 
     asked = FitJob.model_validate_json(job)
-    label = f"{asked.arm}, {asked.data}, {asked.compute.precision}"
+    label = _label(asked.arm, asked.data, asked.case, asked.compute.precision)
     sample = read_sample(data, asked.first, asked.last)
     with nullcontext() if checkpoint is None else Checkpoint(checkpoint, grid) as journal:
         rows = fit_batch(asked, sample, threads, _progress(label), grid, journal)
@@ -89,7 +89,13 @@ def fit(
 
 
 @app.command(name="time")
-def time_(job: Job, out: Out, threads: Threads = 1, grid: Grid = "1x1") -> None:
+def time_(
+    job: Job,
+    out: Out,
+    inputs: Annotated[list[Path] | None, typer.Argument(help="The data of fits, and their estimate.")] = None,
+    threads: Threads = 1,
+    grid: Grid = "1x1",
+) -> None:
     """Time the log-likelihood in each variant, and measure its error."""
     from mixfield.campaign.jobs import TimingJob
     from mixfield.campaign.rows import TIMINGS, tally
@@ -97,25 +103,29 @@ def time_(job: Job, out: Out, threads: Threads = 1, grid: Grid = "1x1") -> None:
     from mixfield.data.output import write_netcdf
 
     asked = TimingJob.model_validate_json(job)
-    rows = time_variants(asked, threads, grid)
+    rows = time_variants(asked, threads, grid, inputs or ())
     if is_root():
         write_netcdf(rows, out, kind=TIMINGS, settings=asked.model_dump(mode="json"))
     variants = rows.isel(row=rows["replicate"] == 1)
-    _say(f"{asked.study}, {asked.scenario}, n = {asked.n}, grid {grid}: timings: {tally(variants)}")
+    label = _label(asked.study, asked.data, asked.case, f"n = {rows['n'].item(0)}", f"grid {grid}")
+    _say(f"{label}: timings: {tally(variants)}")
 
 
 @app.command()
-def gather(campaign: Annotated[str, typer.Argument(help="The config, as JSON.")]) -> None:
-    """Gather the results into tidy tables, and remove the checkpoints of the fits."""
+def gather(
+    campaign: Annotated[str, typer.Argument(help="The config, as JSON.")],
+    processes: Annotated[int, typer.Option(min=1, help="That read the result files.")] = 1,
+) -> None:
+    """Gather the results into tidy tables, and remove the checkpoints of the full batches."""
     from mixfield.campaign import tables
     from mixfield.campaign.config import Campaign
     from mixfield.campaign.plan import Plan
 
     plan = Plan(Campaign.model_validate_json(campaign))
-    gathered = tables.gather(plan)
+    gathered = tables.gather(plan, processes)
     tables.write_tables(gathered, Path(plan.folder, "tables"))
     # Not sooner: after a kill, Snakemake may discard a result that it had not yet seen finished.
-    for step in plan.fits:
+    for step in plan.fits.keys() - plan.may_grow:
         Path(plan.checkpoint(step)).unlink(missing_ok=True)
     _say(f"{plan.folder}/tables: {len(gathered['fits'])} fits and {len(gathered['timings'])} timings")
 
@@ -141,6 +151,10 @@ def schema() -> None:
     from mixfield.campaign.config import Campaign
 
     typer.echo(json.dumps(Campaign.model_json_schema(), indent=2))
+
+
+def _label(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
 
 
 def _say(news: str) -> None:

@@ -76,7 +76,9 @@ class MachineFlags:
     def settings(self) -> "Compute":
         from mixfield.inference.settings import Compute
 
-        compute = Compute(**{"grid": default_grid()} | given(**asdict(self)))
+        compute = Compute(
+            **given(**asdict(self) | {"grid": default_grid() if self.grid is None else self.grid})
+        )
         check_grid(compute.grid)
         return compute
 

@@ -28,7 +28,7 @@ def _octaves(points: Floats) -> range:
     sites = np.unique(points, axis=0)
     if len(sites) == 1:
         return range(1)
-    closest, farthest = KDTree(sites).query(sites, [2])[0].min(), np.linalg.norm(np.ptp(sites, axis=0))
+    closest, farthest = np.min(KDTree(sites).query(sites, [2])[0]), np.linalg.norm(np.ptp(sites, axis=0))
     if closest < 2.0 ** (LOWEST_OCTAVE / 2 + 1):
         raise InputError(
             f"two locations are {closest:g} apart, too little for a GPU's table: merge them, or rescale"

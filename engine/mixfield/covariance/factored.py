@@ -62,7 +62,7 @@ class Factored:
         self.team = team_for(compute)
         self._compute, self._device, self._left_out = compute, self.team.device, left_out
         self._tiling = _tiling(n, compute.tile_size)
-        if not self.team.ranks.agree(crc32(np.ascontiguousarray(points))):
+        if not self.team.ranks.agree(crc32(points.tobytes())):
             raise InputError("the ranks were given different locations: give every rank the same data")
         self._automatic = Automatic(n, compute.tolerance, self._device) if compute.precision == AUTO else None
         self._cholesky: Cholesky | None = None

@@ -34,14 +34,20 @@ def _inverse(information: Floats | None) -> Floats | None:
     return np.asarray(np.linalg.inv(scaled) / np.outer(scale, scale))
 
 
+def microergodic_of(kernel: str, theta: Theta) -> float | None:
+    """None where it is beyond FP64."""
+    power = KERNELS[kernel].microergodic_power(theta["smoothness"])
+    logarithm = math.log(theta["variance"]) - power * math.log(theta["range"])
+    return math.exp(logarithm) if abs(logarithm) < 700 else None
+
+
 def uncertainty(
     vecchia: Vecchia, model: Model, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
 ) -> Uncertainty:
     """Parameters on a bound are taken as known, and get no standard error."""
     power = KERNELS[model.kernel].microergodic_power
     log_range, smoothness = math.log(theta["range"]), theta["smoothness"]
-    logarithm = math.log(theta["variance"]) - power(smoothness) * log_range
-    microergodic = math.exp(logarithm) if abs(logarithm) < 700 else None
+    microergodic = microergodic_of(model.kernel, theta)
     errors: dict[str, float | None] = dict.fromkeys(free)
     names = [name for name in free if name not in at_bound]
     covariance = _inverse(vecchia.information(correlation_of(model, theta), names)) if names else None

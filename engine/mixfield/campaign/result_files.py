@@ -1,0 +1,76 @@
+"""Read the columns of many result files. xarray would spend its time on what a table does not need."""
+
+import json
+import multiprocessing
+from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import netCDF4
+import pandas as pd
+
+from mixfield.campaign.keys import Section
+from mixfield.data.output import FORMAT_VERSION, open_netcdf
+from mixfield.errors import InputError
+
+_FILES_A_PROCESS = 250
+"""Fewer do not repay its start. HDF5 cannot be read by threads."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    cells: dict[str, list[object]]
+    stamps: dict[str, str]
+    settings: str
+
+
+def read_results(
+    jobs: Mapping[Path, Section], kind: str, columns: Mapping[str, object], processes: int = 1
+) -> tuple[pd.DataFrame, list[dict[str, str]]]:
+    """All the rows, and each file's stamps. `columns` gives the value for a file that lacks one."""
+    paths = list(jobs)
+    read = partial(_read, kind=kind, columns=dict(columns))
+    if (processes := min(processes, len(paths) // _FILES_A_PROCESS)) > 1:
+        with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+            files = list(pool.map(read, paths, chunksize=50))
+    else:
+        files = list(map(read, paths))
+    for (path, job), file in zip(jobs.items(), files, strict=True):
+        # Snakemake has no record of a job that ended after it was killed, and trusts its file by its date.
+        if type(job).model_validate_json(file.settings) != job:
+            raise InputError(
+                f"{path} was made with settings that the config no longer has: "
+                "delete it, and run snakemake again"
+            )
+    cells = {name: [cell for file in files for cell in file.cells[name]] for name in columns}
+    return pd.DataFrame(cells), [file.stamps for file in files]
+
+
+def _read(path: Path, kind: str, columns: Mapping[str, object]) -> Contents:
+    try:
+        with netCDF4.Dataset(path) as file:
+            attributes = {name: file.getncattr(name) for name in file.ncattrs()}
+            if attributes["kind"] != kind or attributes["format_version"] > FORMAT_VERSION:
+                raise ValueError(f"{path} is not a {kind} file of this version")
+            file.set_auto_maskandscale(False)
+            cells = {name: _column(file, name, default) for name, default in columns.items()}
+    except (OSError, RuntimeError, KeyError, ValueError):
+        # It words what is wrong with the file.
+        open_netcdf(path, kind)
+        raise
+    stamps = {key: _flat(attributes[key]) for key in ("hardware", "versions")}
+    return Contents(cells, stamps | {"notes": attributes.get("notes", "")}, attributes["settings"])
+
+
+def _column(file: netCDF4.Dataset, name: str, default: object) -> list[object]:
+    if name not in file.variables:
+        return [default] * len(file.dimensions["row"])
+    stored = file.variables[name][:]
+    # NetCDF has no booleans.
+    return list((stored.astype(bool) if isinstance(default, bool) else stored).tolist())
+
+
+def _flat(stamp: str) -> str:
+    return ", ".join(f"{key} {value}" for key, value in json.loads(stamp).items())
