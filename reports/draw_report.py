@@ -1,41 +1,33 @@
 """Draw a campaign's figures from its tidy tables, and write one page that needs no other file.
 
-Usage: python draw_report.py CAMPAIGN_AS_JSON results/NAME/report.html
+Usage: python draw_report.py CAMPAIGN_AS_JSON results/NAME/report.html PROCESSES
 """
 
-import base64
 import sys
 from pathlib import Path
 
 import jinja2
 import yaml
-from matplotlib.figure import Figure
 
-from looks import use_theme, variant_looks
+from design_section import design_tables, seed_table
+from exports import save_captions, save_plots, save_tables
+from looks import variant_looks
 from mixfield.campaign.config import Campaign
 from mixfield.data.output import atomic_path
-from page_tables import scenario_table
 from sections import sections
 from tidy import read_tables
+from verdict_section import verdict_table
 
 
-def save_figure(figure: Figure, path: Path) -> str:
-    """Write a PNG file, and return it as an address that holds the picture itself."""
-    figure.savefig(path, dpi=150)
-    return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
-
-
-def draw_report(campaign: Campaign, page: Path) -> None:
-    use_theme()
-    (page.parent / "figures").mkdir(exist_ok=True)
-    tables, looks = read_tables(page.parent / "tables"), variant_looks(campaign)
-    contents = list(sections(campaign, tables, looks))
-    images = {
-        exhibit.name: save_figure(exhibit.figure, page.parent / "figures" / f"{exhibit.name}.png")
-        for section in contents
-        for exhibit in section.exhibits
-        if exhibit.figure
-    }
+def draw_report(campaign: Campaign, page: Path, processes: int) -> None:
+    tidy, looks = read_tables(page.parent / "tables"), variant_looks(campaign)
+    verdict, seeds = verdict_table(tidy), seed_table(campaign, tidy)
+    design, studies = list(design_tables(campaign, tidy)), list(sections(campaign, tidy, looks))
+    plots = [plot for study in studies for plot in study.plots]
+    tables = [*filter(None, [verdict]), *design, *(each for study in studies for each in study.tables), seeds]
+    images = save_plots(plots, page.parent / "figures", processes)
+    save_tables(tables, page.parent / "report-tables")
+    save_captions([*plots, *tables], page.parent / "captions")
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -47,10 +39,12 @@ def draw_report(campaign: Campaign, page: Path) -> None:
     html = templates.get_template("page.html").render(
         campaign=campaign,
         config=yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True),
-        scenarios=scenario_table(campaign),
-        statuses=tables.fits["status"].value_counts().to_dict(),
-        machines=tables.provenance[["hardware", "versions"]].drop_duplicates().to_dict("records"),
-        sections=contents,
+        statuses=tidy["fits"]["status"].value_counts().to_dict(),
+        machines=tidy["provenance"][["hardware", "versions"]].drop_duplicates().to_dict("records"),
+        verdict=verdict,
+        design=design,
+        studies=studies,
+        seeds=seeds,
         images=images,
         looks=looks,
     )
@@ -59,4 +53,4 @@ def draw_report(campaign: Campaign, page: Path) -> None:
 
 
 if __name__ == "__main__":
-    draw_report(Campaign.model_validate_json(sys.argv[1]), Path(sys.argv[2]))
+    draw_report(Campaign.model_validate_json(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))

@@ -1,5 +1,6 @@
 """What the page is made of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -7,24 +8,40 @@ from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
-class Exhibit:
-    """A figure or a table. `name` is its anchor on the page, and a figure's file name."""
+class Plot:
+    """`name` is the anchor on the page, and the name of the files. Another process may call `draw`."""
 
     name: str
     title: str
     caption: str
-    figure: Figure | None = None
-    table: pd.DataFrame | None = None
+    draw: Callable[[], Figure]
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Section:
+class Table:
+    """`cells` are text. The first `labels` columns say what a row is about."""
+
     name: str
     title: str
-    exhibits: list[Exhibit]
+    caption: str
+    cells: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    labels: int = 2
+
+
+Exhibit = Plot | Table
 
 
 def counts(column: pd.Series) -> str:
-    """For a caption: `360`, or `360 or 1,440`."""
-    return " or ".join(f"{count:,}" for count in sorted(set(column)))
+    """For a caption: `360`, `360 or 1,440`, or `360 to 1,440` if there are more."""
+    values = [f"{count:,}" for count in sorted(set(column))]
+    return " or ".join(values) if len(values) < 3 else f"{values[0]} to {values[-1]}"
+
+
+def words(column: pd.Series) -> str:
+    return " or ".join(dict.fromkeys(column))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,5 +1,6 @@
 """One look for every figure: a variant's colour and marker, type sizes and the page's width."""
 
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mixfield.arrays import Floats
 from mixfield.campaign.config import Campaign
 from mixfield.campaign.plan import REFERENCE
 
@@ -47,8 +49,35 @@ def use_theme() -> None:
         style="ticks",
         font="DejaVu Sans",
         font_scale=0.85,
-        rc={"axes.spines.top": False, "axes.spines.right": False, "grid.color": "#E6E6E6"},
+        # Publishers ask for TrueType fonts, which are type 42.
+        rc={
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "grid.color": "#E6E6E6",
+            "pdf.fonttype": 42,
+        },
     )
+
+
+def wrapped(title: str, width: int) -> str:
+    """A facet's title, broken after its commas alone."""
+    glued = title.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return textwrap.fill(glued, width, break_on_hyphens=False, break_long_words=False)
+
+
+def show_decades(axes: Axes, values: Floats, floor: int = -6) -> None:
+    """A y axis that is logarithmic on both sides of zero, and linear within 10^floor of it."""
+    finite = np.append(values[np.isfinite(values)], 0)
+    top, bottom = (int(np.ceil(np.log10(max(end, 10.0**floor)))) for end in (finite.max(), -finite.min()))
+    step = 2 if top + bottom - 2 * floor < 13 else 4
+    above, below = (range(floor + 2, end + 1, step) for end in (top, bottom))
+    axes.set_yscale("symlog", linthresh=10.0**floor, linscale=0.4)
+    axes.set_yticks(
+        [*(-(10.0**power) for power in below), 0, *(10.0**power for power in above)],
+        [*(f"$-10^{{{power}}}$" for power in below), "0", *(f"$10^{{{power}}}$" for power in above)],
+    )
+    axes.set_yticks([], minor=True)
+    axes.set_ylim(-2 * 10.0**bottom, 2 * 10.0**top)
 
 
 def panels(count: int, across: int, height: float, *, share: bool = False) -> tuple[Figure, list[Axes]]:

@@ -41,7 +41,7 @@ def draw_maps(points: pd.DataFrame, maps: pd.DataFrame) -> Figure:
         lines = [first["realised"], *(f"{letter} emulated" for letter in first["emulated"])]
         axes.text(0.95, 0.97, "\n".join(lines), transform=axes.transAxes, ha="right", va="top")
         if len(group) < (mapped["variant"] == first["variant"]).sum():
-            axes.set_xlabel(textwrap.fill(", ".join(in_order(group, "data")), 28, break_on_hyphens=False))
+            axes.set_xlabel(textwrap.fill("; ".join(in_order(group, "facet")), 28, break_on_hyphens=False))
     handles = [Patch(color=colour, label=f"{key}: {name}") for key, (name, colour) in _PRECISIONS.items()]
     figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), frameon=False)
     return figure
@@ -50,15 +50,15 @@ def draw_maps(points: pd.DataFrame, maps: pd.DataFrame) -> Figure:
 def arithmetic_notes(rows: pd.DataFrame) -> list[str]:
     """Sentences on the variants that were the same computation, were emulated or raised their precision."""
     same: dict[str, list[str]] = {}
-    for name, data in split(rows[rows["map"] != ""], "data").items():
+    for name, data in split(rows[rows["map"] != ""], "facet").items():
         # `realised` tells a whitened map from a plain one.
         computations = (data["map"] + data["realised"]).groupby(data["variant"], sort=False).agg(frozenset)
         for _, group in computations.groupby(computations.map(sorted).map("".join), sort=False):
             if len(group) > 1:
                 same.setdefault(" and ".join(group.index), []).append(name)
-    everywhere = in_order(rows, "data")
+    everywhere = in_order(rows, "facet")
     notes = [
-        f"{variants} are the same map" + ("." if names == everywhere else f" on {', '.join(names)}.")
+        f"{variants} are the same map" + ("." if names == everywhere else f" on {'; '.join(names)}.")
         for variants, names in same.items()
     ]
     if emulated := in_order(rows[rows["emulated"] != ""], "variant"):

@@ -35,12 +35,12 @@ def with_efficiency(points: pd.DataFrame, study: Scaling) -> pd.DataFrame:
     points = points.assign(size=[sizes[key] for key in zip(points["n"], points["ranks"], strict=True)])
     rate = (points["flops"] / (points["ranks"] * points["threads"])).mask(points["crowded"])
     fewest = rate.where(points["ranks"] == points["ranks"].min())
-    first = fewest.groupby([points["data"], points["size"], points["variant"]]).transform("max")
+    first = fewest.groupby([points["facet"], points["size"], points["variant"]]).transform("max")
     return points.assign(efficiency=100 * rate / first)
 
 
 def draw_scaling(points: pd.DataFrame, weak: bool, looks: Mapping[str, Look]) -> Figure:
-    curves = points.assign(gigaflops=points["flops"] / 1e9).groupby(["data", "size"], sort=False)
+    curves = points.assign(gigaflops=points["flops"] / 1e9).groupby(["facet", "size"], sort=False)
     figure, grid = panels(2 * len(curves), 2, 4.2)
     for index, (_, rows) in enumerate(curves):
         speed, efficiency = grid[2 * index : 2 * index + 2]
@@ -59,7 +59,7 @@ def draw_scaling(points: pd.DataFrame, weak: bool, looks: Mapping[str, Look]) ->
             tick_each(axes, steps["ranks"], labels)
             axes.set(xlabel="ranks", ylabel=label)
             axes.set_title(
-                rows["data"].iloc[0] + ("" if weak else f", n = {rows['n'].iloc[0]:,}"),
+                rows["facet"].iloc[0] + ("" if weak else f", n = {rows['n'].iloc[0]:,}"),
                 fontweight="bold",
                 loc="left",
             )
@@ -118,7 +118,7 @@ def draw_optimisations(points: pd.DataFrame, looks: Mapping[str, Look]) -> Figur
 
 def draw_bytes(points: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
     """Bars for each size and grid. Over a bar stands its share of the first variant's, which is FP64."""
-    scenarios, variants = split(points, "data"), in_order(points, "variant")
+    scenarios, variants = split(points, "facet"), in_order(points, "variant")
     figure, grid = panels(len(scenarios), 1, 3.8)
     width = 0.8 / len(variants)
     for axes, (name, rows) in zip(grid, scenarios.items(), strict=True):

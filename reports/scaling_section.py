@@ -1,107 +1,118 @@
-"""The figures of a scaling study. Which are drawn follows from what the study varies."""
+"""The figures and tables of timings. Which are drawn follows from what a study varies."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import pandas as pd
 
-from exhibits import Exhibit, counts
-from looks import Look
+from exhibits import Exhibit, Plot, Table, counts, plural
+from looks import PANELS_ACROSS, Look
 from map_plots import arithmetic_notes, draw_maps
-from mixfield.campaign.config import Scaling
-from page_tables import efficiency_table, optimisation_table, speed_table
+from mixfield.campaign.config import Scaling, Study
 from scaling_plots import draw_bytes, draw_optimisations, draw_scaling, with_efficiency
-from speed_plots import draw_errors, draw_flops, summarise
+from speed_plots import draw_errors, draw_flops, with_places
+from speed_tables import efficiency_table, optimisation_table, speed_table
+from sweep_plots import draw_trends
+from tidy import Tables, in_parts
+
+_HOLLOW = " Hollow markers are emulated."
 
 
 def scaling_exhibits(
-    name: str, timings: pd.DataFrame, study: Scaling, maps: pd.DataFrame, looks: Mapping[str, Look]
+    name: str, study: Scaling, tables: Tables, looks: Mapping[str, Look]
 ) -> Iterator[Exhibit]:
-    everything = summarise(timings, study.lookahead)
+    everything = with_places(tables["speedups"])
     points = everything[everything["own"]]
-    gpus = f"; GPUs a rank: {counts(points['gpus'])}" * bool(points["gpus"].any())
-    timing = (
-        f"Times are of a whole evaluation (generate, whiten, factor, solve) at the true parameters, the "
-        f"fastest of {study.repeat}, counted as n³/3 operations; threads a rank: "
-        f"{counts(points['threads'])}{gpus}."
-    )
-    hollow = " Hollow markers are emulated."
+    timing = timing_method(study, points, "the true parameters")
     if len(study.sizes) > 1 and not study.weak:
-        caption = f"As the paper's Figures 9 and 11. {timing}{hollow}"
-        yield Exhibit(f"{name}.flops", "Flop/s against n", caption, figure=draw_flops(points, looks))
-    if several_ranks := len(study.ranks or []) > 1:
-        yield _against_ranks(name, with_efficiency(points, study), study, looks, timing + hollow)
+        for part, rows in in_parts(points, "place", 2):
+            caption = f"As the paper's Figures 9 and 11. {timing}{_HOLLOW}"
+            yield Plot(f"{name}.flops{part}", "Flop/s against n", caption, partial(draw_flops, rows, looks))
+    if len(study.ranks or []) > 1:
+        yield from _against_ranks(name, with_efficiency(points, study), study, looks, timing)
     if study.optimisations:
-        yield Exhibit(
-            f"{name}.optimisations",
-            "Lookahead, and the bound",
+        title = "Lookahead, and the bound"
+        caption = (
             f"As the paper's Figure 8, with a lookahead of {study.lookahead}. The bound leaves out the "
-            f"16-bit products, so a variant with no 16-bit tile has none. {timing} The table is in GFlop/s.",
-            figure=draw_optimisations(everything, looks),
-            table=optimisation_table(everything),
+            f"16-bit products, so a variant with no 16-bit tile has none. {timing}"
         )
+        yield Plot(f"{name}.optimisations", title, caption, partial(draw_optimisations, everything, looks))
+        yield Table(f"{name}.schedules", title, f"In GFlop/s. {caption}", optimisation_table(everything))
     if (points["bytes_sent"] > 0).any():
-        yield Exhibit(
+        yield Plot(
             f"{name}.bytes",
             "Bytes sent",
             "By all ranks together, counted as they were sent, and as a share of 100D's. Tiles travel in "
             "their stored precision, which for 16-bit tiles is FP32. A variant that broke down has no bar.",
-            figure=draw_bytes(points[points["ranks"] > 1], looks),
+            partial(draw_bytes, points[points["ranks"] > 1], looks),
         )
-    if not several_ranks and not study.optimisations:
-        yield from _accuracy(
-            name, points[points["n"] == max(study.sizes)], study, maps, looks, timing + hollow
+    fields = plural(study.replicates, "field")
+    if study.is_plain and len(study.sizes) > 1:
+        caption = (
+            f"The root mean square difference from the FP64 log-likelihood at the true parameters, over "
+            f"{fields}. The dotted line is the tolerance, {study.tolerance:g}.{_HOLLOW}"
         )
+        errors = {"error": ("error of the log-likelihood", study.tolerance)}
+        for part, rows in in_parts(points.assign(x=points["n"]), "facet", 3):
+            draw = partial(draw_trends, rows, "locations, n", errors, looks)
+            yield Plot(f"{name}.growth{part}", "Error against n", caption, draw)
+    if study.is_plain:
+        largest = points[points["n"] == max(study.sizes)]
+        yield from accuracy_plots(name, study, largest, tables["maps"], looks, f"{fields}. {timing}")
+    yield Table(f"{name}.timings", "Timings", f"{timing} Errors are over {fields}.", speed_table(points))
+
+
+def timing_method(study: Study, points: pd.DataFrame, where: str) -> str:
+    gpus = f"; GPUs a rank: {counts(points['gpus'])}" * bool(points["gpus"].any())
+    return (
+        f"Times are of a whole evaluation (generate, whiten, factor, solve) at {where}, the fastest of "
+        f"{study.repeat}, counted as n³/3 operations; threads a rank: {counts(points['threads'])}{gpus}."
+    )
+
+
+def accuracy_plots(
+    name: str, study: Study, points: pd.DataFrame, maps: pd.DataFrame, looks: Mapping[str, Look], over: str
+) -> Iterator[Plot]:
+    """`points` have one size for each facet, and `over` says on which fields they were measured."""
+    for part, rows in in_parts(points, "facet", PANELS_ACROSS):
+        yield Plot(
+            f"{name}.errors{part}",
+            "Error against speed",
+            f"The root mean square difference from the FP64 log-likelihood at n = {counts(rows['n'])}, over "
+            f"{over} The dotted line is at {study.tolerance:g}.{_HOLLOW}",
+            partial(draw_errors, rows, study.tolerance, looks),
+        )
+        if (rows["map"] != "").any():
+            yield Plot(
+                f"{name}.maps{part}",
+                "Precision maps",
+                f"As the paper's Figure 1: the precision of each tile at n = {counts(rows['n'])}, in "
+                f"tiles of {counts(rows['tile_size'])}, and the count of tiles in each precision. With +W the "
+                "tiles are those of the whitened matrix."
+                + " A variant is left out where it broke down."
+                * bool((rows["map"] == "").any()),
+                partial(draw_maps, rows, maps[maps["map"].isin(rows["map"])]),
+                arithmetic_notes(rows),
+            )
 
 
 def _against_ranks(
     name: str, points: pd.DataFrame, study: Scaling, looks: Mapping[str, Look], timing: str
-) -> Exhibit:
-    kind = (
-        "n grows as the square root of the ranks, so that each holds as much of the matrix."
-        if study.weak
-        else "As the paper's Figure 10b."
-    )
-    crowded = points[points["crowded"]].drop_duplicates("ranks")
-    return Exhibit(
-        f"{name}.ranks",
-        "Weak scaling" if study.weak else "Strong scaling",
-        f"{kind} Efficiency is a rank's Flop/s, as a share of that with the fewest ranks. Dotted lines are "
-        f"perfect scaling. {timing}",
-        figure=draw_scaling(points, study.weak, looks),
-        table=efficiency_table(points),
-        notes=[
-            f"{ranks} ranks ran {ranks * threads} threads on {cores} cores: no measure of scaling."
-            for ranks, threads, cores in crowded[["ranks", "threads", "cores"]].astype(int).to_numpy()
-        ],
-    )
-
-
-def _accuracy(
-    name: str,
-    largest: pd.DataFrame,
-    study: Scaling,
-    maps: pd.DataFrame,
-    looks: Mapping[str, Look],
-    timing: str,
 ) -> Iterator[Exhibit]:
-    n = max(study.sizes)
-    fields = f"{study.replicates} fields" if study.replicates > 1 else "one field"
-    yield Exhibit(
-        f"{name}.errors",
-        "Error against speed",
-        f"The root mean square difference from the FP64 log-likelihood at n = {n:,}, over {fields}. "
-        f"The dotted line is the tolerance of auto, {study.tolerance:g}. {timing}",
-        figure=draw_errors(largest, study.tolerance, looks),
-        table=speed_table(largest),
+    title, kind = (
+        ("Weak scaling", "n grows as the square root of the ranks, so that each holds as much of the matrix.")
+        if study.weak
+        else ("Strong scaling", "As the paper's Figure 10b.")
     )
-    if (largest["map"] != "").any():
-        yield Exhibit(
-            f"{name}.maps",
-            "Precision maps",
-            f"The precision of each tile at n = {n:,}, in tiles of {counts(largest['tile_size'])}, and the "
-            "count of tiles in each precision. With +W the tiles are those of the whitened matrix."
-            + " A variant is left out where it broke down."
-            * bool((largest["map"] == "").any()),
-            figure=draw_maps(largest, maps),
-            notes=arithmetic_notes(largest),
+    caption = f"{kind} Efficiency is a rank's Flop/s, as a share of that with the fewest ranks. {timing}"
+    crowded = points[points["crowded"]].drop_duplicates("ranks")
+    notes = [
+        f"{ranks} ranks ran {ranks * threads} threads on {cores} cores: no measure of scaling."
+        for ranks, threads, cores in crowded[["ranks", "threads", "cores"]].astype(int).to_numpy()
+    ]
+    for part, rows in in_parts(points, "facet", 2):
+        draw = partial(draw_scaling, rows, study.weak, looks)
+        yield Plot(
+            f"{name}.ranks{part}", title, f"{caption} Dotted lines are perfect scaling.{_HOLLOW}", draw, notes
         )
+    yield Table(f"{name}.efficiency", title, caption, efficiency_table(points), notes)

@@ -9,36 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from looks import ALARM, Look, panels
+from looks import ALARM, Look, panels, wrapped
 from mixfield.campaign.plan import REFERENCE
 from tidy import split
 
 
-def summarise(timings: pd.DataFrame, lookahead: int = 1) -> pd.DataFrame:
-    """A row for each scenario, size, count of ranks, variant and schedule.
-
-    It gains its speed-up, its root mean square error, whether its schedule is the study's `own`, whether
-    its threads were `crowded` on too few cores, and a title for its `place`.
-    """
-    mapping = np.where(timings["gpu_mapping"] == "2d", "2d, ", "")
-    schedule = mapping + timings["lookahead"].map(lambda depth: "lookahead" if depth else "no lookahead")
-    timings = timings.assign(
-        schedule=schedule.mask(timings["bound"], "bound"),
-        own=(timings["lookahead"] == lookahead) & (mapping == "") & ~timings["bound"],
-        crowded=timings["ranks"] * timings["threads"] > timings["cores"],
-    )
-    where = ["data", "n", "ranks"]
-    keys = [*where, "variant", "schedule"]
-    points = timings.drop_duplicates(keys).set_index(keys)
-    squares = timings.assign(square=timings["fp64_error"] ** 2).groupby(keys)["square"].mean()
-    points = points.assign(error=squares**0.5).reset_index()
-    reference = points[(points["variant"] == REFERENCE) & points["own"]][[*where, "seconds"]]
-    points = points.merge(reference, on=where, suffixes=("", "_reference"))
+def with_places(points: pd.DataFrame) -> pd.DataFrame:
+    """Adds `place`, a panel's title: the facet, and the ranks if there are several."""
     ranks = points["ranks"].map(lambda count: f", {count} ranks" * (count > 1))
     crowded = points["crowded"].map({True: " (more threads than cores)", False: ""})
-    return points.assign(
-        speedup=points["seconds_reference"] / points["seconds"], place=points["data"] + ranks + crowded
-    )
+    return points.assign(place=points["facet"] + ranks + crowded)
 
 
 def draw_flops(points: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
@@ -53,7 +33,7 @@ def draw_flops(points: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
                 mark(axes, line, "n", column, looks[variant])
             tick_each(axes, rows["n"])
             axes.set(xlabel="locations, n", ylabel=label)
-            axes.set_title(name, fontweight="bold", loc="left")
+            axes.set_title(wrapped(name, 48), fontweight="bold", loc="left")
         grid[2 * index].set_ylim(bottom=0)
         list_breakdowns(grid[2 * index], rows)
     show_variants(figure, points, looks)
@@ -74,7 +54,7 @@ def draw_errors(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look
         axes.axhline(np.log10(tolerance), color=ALARM, linestyle=":")
         axes.set_yticks([zero, *ticks], ["0", *(f"$10^{{{tick}}}$" for tick in ticks)])
         axes.set_ylim(zero - 0.7, decades.max() + 1)
-        axes.set_title(name, fontweight="bold", loc="left")
+        axes.set_title(wrapped(name, 48), fontweight="bold", loc="left")
         axes.tick_params(labelbottom=True, labelleft=True)
         axes.grid()
         list_breakdowns(axes, rows)
@@ -85,9 +65,10 @@ def draw_errors(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look
 
 
 def tick_each(axes: Axes, values: pd.Series, labels: list[str] | None = None) -> None:
-    """A logarithmic x axis, with a tick at each value."""
-    axes.set_xscale("log")
-    axes.set_xticks(values.unique(), labels or [f"{value:,}" for value in values.unique()])
+    """An x axis with a tick at each value. It is logarithmic if they are all positive."""
+    ticks = values.unique()
+    axes.set_xscale("log" if ticks.min() > 0 else "linear")
+    axes.set_xticks(ticks, labels or [f"{tick:,.10g}" for tick in ticks], rotation=90 * (len(ticks) > 6))
     axes.minorticks_off()
     axes.grid(True)
 
@@ -108,16 +89,18 @@ def _marker(look: Look, emulated: bool, size: int) -> dict[str, Any]:
     }
 
 
-def list_breakdowns(axes: Axes, points: pd.DataFrame) -> None:
-    broken = points[points["status"] != "done"]
-    several = points["n"].nunique() > 1
+def list_breakdowns(axes: Axes, points: pd.DataFrame, along: str = "n") -> None:
+    broken = points[points["status"] == "not_positive_definite"]
+    several = points[along].nunique() > 1
     lines = [
-        variant + (f" (n = {', '.join(map(str, rows['n'].unique()))})" if several else "")
+        variant + f" at {', '.join(f'{value:,.10g}' for value in rows[along].unique())}" * several
         for variant, rows in split(broken, "variant").items()
     ]
     if lines:
         text = "\n".join(["broke down:", *lines])
-        axes.text(0.99, 0.02, text, transform=axes.transAxes, ha="right", va="bottom", color=ALARM)
+        backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+        where: dict[str, Any] = {"transform": axes.transAxes, "ha": "right", "va": "bottom"}
+        axes.text(0.99, 0.02, text, color=ALARM, size=9, bbox=backing, **where)
 
 
 def show_variants(figure: Figure, points: pd.DataFrame, looks: Mapping[str, Look]) -> None:

@@ -1,28 +1,28 @@
 """Read the tidy tables, which are all that a figure sees."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from mixfield.campaign.plan import TABLES
 from mixfield.campaign.rows import FitRow, TimingRow, text_columns
+from mixfield.campaign.summaries import CELL
+from mixfield.campaign.sweeps import swept_values
 
+Tables = Mapping[str, pd.DataFrame]
 
-@dataclass(frozen=True)
-class Tables:
-    fits: pd.DataFrame
-    timings: pd.DataFrame
-    maps: pd.DataFrame
-    provenance: pd.DataFrame
+_TEXT = {
+    "fits": text_columns(FitRow),
+    "timings": text_columns(TimingRow),
+    "speedups": text_columns(TimingRow),
+    "maps": ["map", "tiles"],
+    "provenance": ["file", "versions", "hardware", "notes"],
+}
 
 
 def read_tables(folder: Path) -> Tables:
-    return Tables(
-        fits=_read(folder / "fits.csv", text_columns(FitRow)),
-        timings=_read(folder / "timings.csv", text_columns(TimingRow)),
-        maps=_read(folder / "maps.csv", ["map", "tiles"]),
-        provenance=_read(folder / "provenance.csv", ["file", "versions", "hardware", "notes"]),
-    )
+    return {name: with_facets(_read(folder / f"{name}.csv", _TEXT.get(name, CELL))) for name in TABLES}
 
 
 def _read(path: Path, text: list[str]) -> pd.DataFrame:
@@ -37,10 +37,40 @@ def _read(path: Path, text: list[str]) -> pd.DataFrame:
     return table.fillna(dict.fromkeys(text, ""))
 
 
+def facet_title(data: str, swept: Mapping[str, str]) -> str:
+    """Such as `rough, design = uniform, n = 400`."""
+    return ", ".join([data, *(f"{key} = {value}" for key, value in swept.items())])
+
+
+def with_facets(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds `facet`, which names a panel: the data, and the values that were swept."""
+    if "case" not in rows:
+        return rows
+    keys = list(zip(rows["data"], rows["case"], strict=True))
+    titles = {(data, case): facet_title(data, swept_values(case)) for data, case in set(keys)}
+    return rows.assign(facet=pd.Series([titles[key] for key in keys], rows.index, dtype=str))
+
+
+def only(tables: Tables, column: str, values: list[str]) -> Tables:
+    """A table without that column is kept whole."""
+    return {
+        name: rows[rows[column].isin(values)] if column in rows else rows for name, rows in tables.items()
+    }
+
+
 def in_order(rows: pd.DataFrame, column: str) -> list[str]:
     """The values of a column, in the config's order."""
-    return list(dict.fromkeys(rows[column]))
+    return list(rows[column].unique())
 
 
 def split(rows: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
-    return {name: rows[rows[column] == name] for name in in_order(rows, column)}
+    return {str(name): group for name, group in rows.groupby(column, sort=False)}
+
+
+def in_parts(rows: pd.DataFrame, column: str, size: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    """At most `size` of the column's values at a time, each with an ending for its figure's name."""
+    values = in_order(rows, column)
+    parts = -(-len(values) // size)
+    for part in range(parts):
+        step = -(-len(values) // parts)
+        yield f".{part + 1}" * bool(part), rows[rows[column].isin(values[part * step : (part + 1) * step])]

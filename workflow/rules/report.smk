@@ -4,6 +4,21 @@ from mixfield.campaign.size_limits import as_argument
 REPORTS = Path(workflow.basedir, "reports")
 
 
+report: "../captions/campaign.rst"
+
+
+def exhibits(folder, suffix, subcategory):
+    """For `snakemake --report`: a category for each study."""
+    return report(
+        directory(f"{RESULTS}/{folder}"),
+        patterns=["{study,[^./]+}.{name}." + suffix],
+        caption="../captions/exhibit.rst",
+        category="{study}",
+        subcategory=subcategory,
+        labels={"name": "{name}"},
+    )
+
+
 rule gather_tables:
     input:
         fits=[f"{RESULTS}/fits/{step}.nc" for step in PLAN.fits],
@@ -31,16 +46,24 @@ rule draw_report:
         script=REPORTS / "draw_report.py",
         sources=sorted([*REPORTS.glob("*.py"), *REPORTS.glob("*.html")]),
     output:
-        page=f"{RESULTS}/report.html",
-        figures=directory(f"{RESULTS}/figures"),
+        page=report(
+            f"{RESULTS}/report.html",
+            caption="../captions/page.rst",
+            category="campaign",
+            subcategory="Page",
+        ),
+        figures=exhibits("figures", "png", "Figures"),
+        tables=exhibits("report-tables", "csv", "Tables"),
+        captions=directory(f"{RESULTS}/captions"),
     log:
         f"{RESULTS}/logs/report.log",
     localrule: True
     conda:
         "../../envs/cpu.yaml"
+    threads: 4
     params:
         campaign=lambda wildcards: as_argument(PLAN.campaign),
     message:
         "Drawing the report"
     shell:
-        "python {input.script:q} {params.campaign:q} {output.page:q} 2>&1 | tee {log:q}"
+        "python {input.script:q} {params.campaign:q} {output.page:q} {threads} 2>&1 | tee {log:q}"

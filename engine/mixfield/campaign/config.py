@@ -109,7 +109,7 @@ class Scaling(Study):
     sizes: Distinct[Size]
     """Numbers of locations, in place of the scenarios' own."""
     ranks: Distinct[Count] | None = None
-    """Numbers of MPI ranks, each on its squarest grid. By default one rank, with a whole machine's threads."""
+    """Numbers of MPI ranks, each on its squarest grid. By default one, with a whole machine's threads."""
     threads: Count | None = None
     """Of each rank. With `ranks`, by default 1, or on a cluster the site's cores for a rank."""
     weak: bool = False
@@ -175,10 +175,7 @@ class Campaign(Section):
         return study.variants or self.variants
 
     def cases_of(self, study: _Study) -> list[Case[_Study]]:
-        names = (
-            study.data if isinstance(study, Arm) else study.scenarios if isinstance(study, Scaling) else []
-        )
-        return list(spread(study, study.sweep, {name: self.sources[name] for name in names}))
+        return list(spread(study, study.sweep, {name: self.sources[name] for name in study.names}))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -111,8 +111,15 @@ class Exchange:
         mailbox, position = self._mailboxes[key[1]][: parcel.size], tree.index(me)
         if parcel.data is not None:
             pack = team.devices[parcel.origin].copy(parcel.data, parcel.within(mailbox))
-            lane, label = team.lane(parcel.origin, critical=True), ("pack", *parcel.name)
-            graph.add([pack], reads=parcel.reads, writes=[key], critical=True, lane=lane, label=label)
+            lane = team.lane(parcel.origin, critical=True)
+            graph.add(
+                [pack],
+                reads=parcel.reads,
+                writes=[key],
+                critical=True,
+                lane=lane,
+                label=("pack", *parcel.name),
+            )
         else:
             parent = tree[(position - 1) // 2]
             receive = partial(

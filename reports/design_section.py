@@ -1,0 +1,100 @@
+"""What the config asked for, as tables."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from cells import without_empty
+from exhibits import Table
+from mixfield.campaign.config import Campaign, Study
+from mixfield.campaign.sources import Dataset
+from tidy import Tables, split
+
+
+def design_tables(campaign: Campaign, tables: Tables) -> Iterator[Table]:
+    if campaign.scenarios:
+        caption = (
+            "Zero-mean Gaussian fields in the unit square, simulated in FP64. The effective range is the "
+            "distance at which correlation falls to 0.05. A study's sweep or sizes replace these values."
+        )
+        yield Table("campaign.scenarios", "Scenarios", caption, _scenarios(campaign), labels=3)
+    if campaign.datasets:
+        files = split(tables["provenance"], "file")
+        notes = [f"{name} is from {dataset.title}." for name, dataset in campaign.datasets.items()]
+        notes += [
+            f"{file.removeprefix('datasets/').removesuffix('.nc')}: {note}"
+            for file, rows in files.items()
+            if file.startswith("datasets/") and (note := rows["notes"].iloc[0])
+        ]
+        rows = [{"Dataset": name, "Steps": _steps(each)} for name, each in campaign.datasets.items()]
+        yield Table("campaign.datasets", "Datasets", "One field each.", pd.DataFrame(rows), notes)
+    caption = "Within a study, every variant has the same fields, the same split and the same start."
+    if campaign.fits:
+        caption += f" A share of {campaign.holdout:g} of the points is held out, unless a test file is given."
+    yield Table("campaign.studies", "Studies", caption, _studies(campaign), labels=6)
+
+
+def seed_table(campaign: Campaign, tables: Tables) -> Table:
+    seeds = pd.concat(tables[name][["data", "replicate", "seed"]] for name in ("fits", "timings"))
+    rows = [
+        {
+            "Data": name,
+            "Fields": f"{each['replicate'].max():,}",
+            "Seed of the first": str(each["seed"].iloc[0]),
+        }
+        for name, each in split(seeds, "data").items()
+    ]
+    caption = (
+        f"The campaign's seed is {campaign.seed}. Each other follows from it, the data's name and the "
+        "replicate's number, and stands in its rows of fits.csv and timings.csv."
+    )
+    return Table("campaign.seeds", "Seeds", caption, pd.DataFrame(rows), labels=1)
+
+
+def _scenarios(campaign: Campaign) -> pd.DataFrame:
+    rows = [
+        {
+            "Scenario": name,
+            "Kernel": scenario.kernel,
+            "Design": scenario.design,
+            "n": f"{scenario.n:,}",
+            **{key.replace("_", " ").capitalize(): f"{x:g}" for key, x in scenario.theta.given().items()},
+        }
+        for name, scenario in campaign.scenarios.items()
+    ]
+    return pd.DataFrame(rows).fillna("")
+
+
+def _steps(dataset: Dataset) -> str:
+    steps = {
+        "take logarithms": dataset.log,
+        f"draw {dataset.subset or 0:,} points ({dataset.subset_by})": dataset.subset,
+        "remove the least-squares plane": dataset.detrend,
+        "hold out the test file": dataset.test,
+        f"hold out points ({dataset.holdout_by})": not dataset.test,
+        "scale into the unit square and to variance 1": dataset.scale,
+    }
+    return ", ".join(step for step, taken in steps.items() if taken)
+
+
+def _studies(campaign: Campaign) -> pd.DataFrame:
+    def row(name: str, study: Study, work: str) -> dict[str, str]:
+        simulated = any(each in campaign.scenarios for each in study.names)
+        return {
+            "Study": name,
+            "Work": work,
+            "Data": ", ".join(study.names),
+            "Variants": ", ".join(campaign.variants_of(study)),
+            "Swept": "; ".join(f"{key}: {', '.join(map(str, each))}" for key, each in study.sweep.items()),
+            "Replicates": f"{study.replicates:,}" * simulated,
+        }
+
+    rows = []
+    for name, arm in campaign.fits.items():
+        model = [f"{key} {value}" for key, value in arm.model.model_dump(exclude_defaults=True).items()]
+        method = [] if "method" in arm.sweep else [f"{arm.method} method"]
+        rows.append(row(name, arm, ", ".join(["fits", *method, *model])))
+    for name, scaling in campaign.scaling.items():
+        ranks = f"; ranks {', '.join(map(str, scaling.ranks))}" if scaling.ranks else ""
+        rows.append(row(name, scaling, f"timings at n = {', '.join(map(str, scaling.sizes))}{ranks}"))
+    return without_empty(pd.DataFrame(rows))

@@ -1,0 +1,70 @@
+"""The boxplots of a study's simulated fields."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import pandas as pd
+
+from boxplots import Quantity, draw_boxplots
+from exhibits import Plot, counts, plural, words
+from looks import PANELS_ACROSS, Look
+from mixfield.campaign.config import Arm
+from mixfield.campaign.plan import REFERENCE
+from mixfield.campaign.summaries import QUANTITIES
+from tidy import in_parts
+
+_EFFORT = {
+    "paper": "With the paper method, they are BOBYQA's evaluations, as in the paper's Figure 6.",
+    "fast": "",
+    "fused": "A fused replicate has a share of its batch's, and any of its own.",
+}
+
+
+def monte_carlo_plots(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Plot]:
+    """`fits` have their `shift` and `loglik_lost`."""
+
+    def boxplots(kind: str, title: str, about: str, rows: pd.DataFrame, *shown: Quantity) -> Iterator[Plot]:
+        # The first quantity's panel stays, and counts the failures.
+        shown = (shown[0], *(each for each in shown[1:] if rows[each.column].notna().any()))
+        for part, some in in_parts(rows, "facet", PANELS_ACROSS):
+            caption = (
+                f"{about} {plural(arm.replicates, 'replicate')}, with {counts(some['n'])} points fitted and "
+                f"{counts(some['held_out'])} held out; {words(some['kernel'])} kernel, "
+                f"{words(some['method'])} method. The counts above a box account for every replicate."
+            )
+            caption += " ▲ and ▼ count values beyond the panel." * (shown[0].scale == "values")
+            yield Plot(f"{name}.{kind}{part}", title, caption, partial(draw_boxplots, some, shown, looks))
+
+    if fits.empty:
+        return
+    about = "As the paper's Figure 5. The dotted line is the truth, where the fitted kernel is the true one."
+    yield from boxplots("estimates", "Estimates", about, fits, *(Quantity(each, each) for each in QUANTITIES))
+    effort = [_EFFORT[method] for method in fits["method"].unique()]
+    about = " ".join(filter(None, ["The factorizations in each search, failed searches too.", *effort]))
+    yield from boxplots(
+        "evaluations", "Evaluations", about, fits, Quantity("factorizations", "evaluations", "counts")
+    )
+    yield from boxplots(
+        "predictions",
+        "Predictions",
+        "As the paper's Figure 7: the mean square error of kriging at the held-out points, and the sum of "
+        "their kriging variances. Then the mean loss of efficiency against kriging with the truth (MLOE), "
+        "and the mean misstatement of the error (MMOM), if the fits were verified.",
+        fits,
+        Quantity("mspe", "MSPE"),
+        Quantity("uncertainty_sum", "uncertainty"),
+        Quantity("mloe", "MLOE", line=0),
+        Quantity("mmom", "MMOM", line=0),
+    )
+    others = fits[fits["variant"] != REFERENCE]
+    paired = [
+        Quantity("loglik_lost", "log-likelihood lost", "decades", arm.tolerance),
+        Quantity("shift", "largest shift,\nstandard errors", "decades"),
+    ]
+    if paired := [each for each in paired if others[each.column].notna().any()]:
+        about = (
+            "Each fit against the 100D fit of the same field: the FP64 log-likelihood that its estimate "
+            "loses, which is negative if it is the better one, and the largest shift of any parameter. The "
+            f"dotted line is at {arm.tolerance:g}."
+        )
+        yield from boxplots("pairs", "Against 100D", about, others, *paired)
