@@ -91,7 +91,9 @@ def _studies(campaign: Campaign) -> pd.DataFrame:
 
     rows = []
     for name, arm in campaign.fits.items():
-        model = [f"{key} {value}" for key, value in arm.model.model_dump(exclude_defaults=True).items()]
+        model = [
+            f"{key} {value}".lower() for key, value in arm.model.model_dump(exclude_defaults=True).items()
+        ]
         method = [] if "method" in arm.sweep else [f"{arm.method} method"]
         rows.append(row(name, arm, ", ".join(["fits", *method, *model])))
     for name, scaling in campaign.scaling.items():

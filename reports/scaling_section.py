@@ -87,8 +87,8 @@ def accuracy_plots(
                 f"{name}.maps{part}",
                 "Precision maps",
                 f"As the paper's Figure 1: the precision of each tile at n = {counts(rows['n'])}, in "
-                f"tiles of {counts(rows['tile_size'])}, and the count of tiles in each precision. With +W the "
-                "tiles are those of the whitened matrix."
+                f"tiles of {counts(rows['tile_size'])}, and the count of tiles in each precision. With +W "
+                "the tiles are those of the whitened matrix."
                 + " A variant is left out where it broke down."
                 * bool((rows["map"] == "").any()),
                 partial(draw_maps, rows, maps[maps["map"].isin(rows["map"])]),

@@ -89,7 +89,7 @@ def _marker(look: Look, emulated: bool, size: int) -> dict[str, Any]:
     }
 
 
-def list_breakdowns(axes: Axes, points: pd.DataFrame, along: str = "n") -> None:
+def list_breakdowns(axes: Axes, points: pd.DataFrame, along: str = "n", height: float = 0.02) -> None:
     broken = points[points["status"] == "not_positive_definite"]
     several = points[along].nunique() > 1
     lines = [
@@ -100,7 +100,7 @@ def list_breakdowns(axes: Axes, points: pd.DataFrame, along: str = "n") -> None:
         text = "\n".join(["broke down:", *lines])
         backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
         where: dict[str, Any] = {"transform": axes.transAxes, "ha": "right", "va": "bottom"}
-        axes.text(0.99, 0.02, text, color=ALARM, size=9, bbox=backing, **where)
+        axes.text(0.99, height, text, color=ALARM, size=9, bbox=backing, **where)
 
 
 def show_variants(figure: Figure, points: pd.DataFrame, looks: Mapping[str, Look]) -> None:

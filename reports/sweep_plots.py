@@ -27,7 +27,7 @@ def draw_trends(
 ) -> Figure:
     """A curve for each variant along `x`. A quantity has a label; an error also has a line, or NaN."""
     facets = split(points.sort_values("x", kind="stable"), "facet")
-    size = (min(WIDTH, 2.5 + 4.75 * len(facets)), 1 + max(3.2, 2.4 * len(quantities)))
+    size = (min(WIDTH, 3.5 + 4.75 * len(facets)), 1 + max(3.2, 2.2 * len(quantities)))
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.subplots(len(quantities), len(facets), sharex="col", squeeze=False)
     for column, (name, rows) in zip(grid.T, facets.items(), strict=True):
@@ -42,7 +42,7 @@ def draw_trends(
             axes.set_ylabel(label if axes.get_subplotspec().is_first_col() else "")
         column[0].set_title(wrapped(name, 100 // len(facets)), fontweight="bold", loc="left")
         column[-1].set_xlabel(across)
-        list_breakdowns(column[0], rows, "x")
+        list_breakdowns(column[0], rows, "x", height=0.12)
     figure.align_ylabels(grid[:, 0])
     show_variants(figure, points, looks)
     return figure

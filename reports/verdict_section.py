@@ -51,9 +51,11 @@ def verdict_table(tables: Tables) -> Table | None:
         "The fastest variant whose log-likelihood stayed within the tolerance of FP64's on every field. "
         "Where fits were judged, none of them broke down, stopped short where 100D did not, or lost more "
         "than the tolerance against 100D's maximum. The speed-up is over 100D, for one evaluation, measured "
-        "in one process. A verdict holds for this n on this machine: errors and speed-ups both grow with n."
+        "in one process. A verdict holds for this n on this machine: errors and speed-ups change with n."
     )
     notes = [f"* Evaluations took under {_BRIEF} s, so the speed-up is mostly noise."] * bool(brief.any())
+    if verdicts["emulated"].any():
+        notes.append("An emulated variant had the error of 16-bit arithmetic here, and the speed of FP32.")
     return Table("campaign.verdict", "", caption, without_empty(pd.DataFrame(cells)), notes, labels=3)
 
 

@@ -1,5 +1,8 @@
-"""A config that tests change one line of."""
+"""A config that tests change one line of, and the means to run it."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import yaml
@@ -39,3 +42,26 @@ def changed(old, new):
 
 def parse(text):
     return validate(yaml.safe_load(text))
+
+
+def snakemake(folder, config, *flags, target="all"):
+    (folder / "config.yaml").write_text(config, encoding="utf-8")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = [
+        target,
+        "--snakefile",
+        ROOT / "Snakefile",
+        "--cores",
+        "2",
+        "--configfile",
+        "config.yaml",
+        *flags,
+    ]
+    return subprocess.run(
+        [sys.executable, "-m", "snakemake", *command],
+        cwd=folder,
+        env={**os.environ, "PATH": path},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )

@@ -19,7 +19,7 @@ from mixfield.campaign.tables import gather
 from mixfield.cli.main import app
 from mixfield.covariance.factored import Factored
 from mixfield.errors import InputError, NotPositiveDefiniteError
-from mixfield.inference.fitted import Fit
+from mixfield.inference.kriging import Kriging
 
 
 def plan_for(dataset):
@@ -44,7 +44,7 @@ def test_a_breakdown_in_kriging_keeps_the_estimate(tmp_path, monkeypatch):
     def break_down(*_, **__):
         raise NotPositiveDefiniteError("a bad pivot")
 
-    monkeypatch.setattr(Fit, "predict", break_down)
+    monkeypatch.setattr(Kriging, "predict", break_down)
     row = run_batch(SMALL, "main/rough/100D/from-3", tmp_path).isel(row=0)
     assert (row["kriging"], row["message"]) == ("not_positive_definite", "Kriging: a bad pivot")
     assert row["variance"] > 0

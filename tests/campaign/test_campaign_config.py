@@ -5,6 +5,7 @@ import pytest
 import yaml
 from small_config import ROOT, SMALL, changed, parse
 
+from config_reference import reference
 from mixfield.campaign.config import Campaign
 from mixfield.campaign.plan import Plan
 from mixfield.campaign.validation import validate
@@ -99,9 +100,19 @@ def test_the_committed_schema_is_current():
     assert committed == Campaign.model_json_schema(), "run: mixfield campaign schema > config/schema.json"
 
 
-def test_the_manual_names_every_key_and_its_example_is_valid():
-    manual = (ROOT / "docs" / "campaigns.md").read_text()
-    schema = Campaign.model_json_schema()
-    keys = {key for section in (schema, *schema["$defs"].values()) for key in section["properties"]}
-    assert {key for key in keys if f"`{key}`" not in manual} == set()
-    assert Plan(parse(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])).fits
+def test_the_committed_reference_is_current():
+    committed = (ROOT / "docs" / "config.md").read_text(encoding="utf-8")
+    assert committed == reference(), "run: python docs/config_reference.py > docs/config.md"
+
+
+def test_the_papers_config_is_its_experiment_and_the_laptops_differs_in_size():
+    paper, laptop = (parse((ROOT / f"config/{name}.yaml").read_text()) for name in ("paper", "paper-laptop"))
+    jobs = [step for path, step in Plan(paper).fits.items() if path.startswith("synthetic/")]
+    assert len(jobs) == 4 * 5 * 100
+    assert {(step.n, step.job.search.method) for step in jobs} == {(40_000, "paper")}
+    assert (laptop.variants, list(laptop.fits), list(laptop.scaling)) == (
+        paper.variants,
+        list(paper.fits),
+        list(paper.scaling),
+    )
+    assert all(each.theta == paper.scenarios[name].theta for name, each in laptop.scenarios.items())

@@ -5,10 +5,15 @@ import pandas as pd
 import pytest
 from small_config import SMALL, parse
 
-from boxplots import draw_boxplots, panel_limits
+from boxplots import Quantity, draw_boxplots, panel_limits
+from field_plots import draw_checks, draw_field
 from looks import variant_looks
 from map_plots import arithmetic_notes, draw_maps
-from speed_plots import draw_errors, summarise
+from mixfield.campaign.rows import TimingRow, defaults
+from mixfield.campaign.speedups import summarise_timings
+from speed_plots import draw_errors, with_places
+from sweep_plots import against, draw_trends
+from tidy import with_facets
 
 LOOKS = variant_looks(parse(SMALL))
 TYPICAL = np.linspace(1, 2, 20)
@@ -36,8 +41,8 @@ def test_boxes_show_their_own_variant_and_account_for_every_replicate():
             "variance": [1, 2, 3, 4, 5, 2, 3.5, 1e9, np.nan, np.nan],
             "status": ["converged"] * 7 + ["stalled"] + ["not_positive_definite"] * 2,
         }
-    ).assign(data="rough", kernel="matern", true_kernel="matern", true_variance=1.5)
-    counts, boxes = draw_boxplots(fits, {"variance": "variance"}, LOOKS).axes
+    ).assign(facet="rough", kernel="matern", true_kernel="matern", true_variance=1.5)
+    counts, boxes = draw_boxplots(fits, [Quantity("variance", "variance")], LOOKS).axes
     assert [label.get_text() for label in boxes.get_xticklabels()] == ["100D", "10D:90S"]
     assert texts(counts) == ["5", "0", "0", "3", "1", "2"]
     assert texts(boxes) == ["▲1"]
@@ -46,27 +51,18 @@ def test_boxes_show_their_own_variant_and_account_for_every_replicate():
 
 def timings():
     return pd.DataFrame(
-        {
+        defaults(TimingRow)
+        | {
             "variant": np.repeat(["100D", "10D:90S", "auto"], 2),
             "status": ["done"] * 2 + ["not_positive_definite"] * 2 + ["done"] * 2,
             "seconds": np.repeat([2, np.nan, 0.5], 2),
             "fp64_error": [0, 0, np.nan, np.nan, 1e-3, -7e-3],
         }
-    ).assign(
-        data="rough",
-        n=64,
-        emulated="",
-        ranks=1,
-        threads=2,
-        cores=2,
-        lookahead=1,
-        gpu_mapping="nested",
-        bound=False,
-    )
+    ).assign(study="speed", data="rough", n=64, threads=2, cores=2)
 
 
 def test_the_error_figure_shows_root_mean_square_error_speed_up_and_breakdowns():
-    (axes,) = draw_errors(summarise(timings()), 0.01, LOOKS).axes
+    (axes,) = draw_errors(with_places(with_facets(summarise_timings(timings()))), 0.01, LOOKS).axes
     points = {line.get_color(): line.get_xydata()[0] for line in axes.lines}
     assert points[LOOKS["auto"].colour] == pytest.approx([4, np.log10(5e-3)])
     assert points[LOOKS["100D"].colour] == pytest.approx([1, axes.get_yticks()[0]])
@@ -82,7 +78,7 @@ def test_maps_are_drawn_tile_by_tile_and_equal_ones_are_named():
             "realised": ["3D", "2D 1H", "2D 1H +W", "3D"],
             "emulated": ["", "H", "H", ""],
         }
-    ).assign(data="rough", raised="")
+    ).assign(facet="rough", raised="")
     same, emulated = arithmetic_notes(rows)
     assert same == "100D and auto are the same map."
     assert "1D:99H, 1D:99H+W." in emulated
@@ -91,3 +87,34 @@ def test_maps_are_drawn_tile_by_tile_and_equal_ones_are_named():
     half = draw_maps(rows, maps).axes[1]
     assert half.collections[0].get_array().tolist() == [[0, None], [2, 0]]
     assert texts(half) == ["2D 1H\nH emulated"]
+
+
+def test_a_map_puts_each_node_in_its_place_and_leaves_the_rest_blank():
+    points = pd.DataFrame({"x": [0.0, 6.0], "y": [10.0, 14.0], "value": [1.0, 3.0]})
+    surface = pd.DataFrame(
+        {"x": [1.0, 5.0, 1.0], "y": [11.0, 11.0, 13.0], "mean": [1, 2, 3], "variance": 4.0}
+    )
+    _, mean, deviation, *_ = draw_field(points, surface, gridded=True).axes
+    assert mean.images[0].get_array().tolist() == [[1, None, 2], [3, None, None]]
+    assert (mean.images[0].get_extent(), mean.images[0].origin) == ([0, 6, 10, 14], "lower")
+    assert deviation.images[0].get_array().max() == 2
+
+
+def test_a_wild_residual_is_counted_and_a_field_with_no_estimate_is_still_drawn():
+    variograms = pd.DataFrame({"variant": ["", "100D"], "distance": 1.0, "semivariance": [2.0, 2e6]})
+    predictions = pd.DataFrame({"variant": "100D", "residual": [0.5, -1.0, np.inf]})
+    variogram, quantiles = draw_checks(variograms, predictions, LOOKS).axes
+    assert variogram.get_ylim() == (0, 5)
+    assert list(quantiles.lines[0].get_ydata()) == [-1, 0.5, 4.5]
+    assert texts(quantiles) == ["beyond ±4.5:\n100D: 1"]
+    points = pd.DataFrame({"x": [0.0, 1.0], "y": 2.0, "value": 1.0, "mean": 0.0, "variance": 0.0})
+    assert texts(draw_field(points, points[:0], gridded=False).axes[1]) == ["no variant was kriged"]
+
+
+def test_a_swept_number_goes_along_x_in_order_and_the_other_keys_make_the_panels():
+    cases = [f"design={design};n={n}" for design in ("uniform", "clustered") for n in (900, 1000, 80)]
+    cells = pd.DataFrame({"case": cases, "mspe": range(6)})
+    cells = cells.assign(data="rough", variant="auto", status="done", emulated="")
+    uniform, clustered = draw_trends(against(cells, "n"), "n", {"mspe": ("MSPE", None)}, LOOKS).axes
+    assert uniform.get_title("left").split() == ["rough,", "design", "=", "uniform"]
+    assert clustered.lines[0].get_xydata().tolist() == [[80, 5], [900, 3], [1000, 4]]

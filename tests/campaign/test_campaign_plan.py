@@ -25,14 +25,15 @@ def fits(data=("rough", "smooth"), variants=("100D", "10D-90S", "auto"), firsts=
 
 
 TIMING = {"speed/rough/n-64"}
+FITTED = {"main/rough/fitted", "main/smooth/fitted"}
 
 
 @pytest.mark.parametrize(
     ("old", "new", "rerun"),
     [
-        ("[100D,", "[100S, 100D,", fits(variants=["100S"]) | TIMING),
+        ("[100D,", "[100S, 100D,", fits(variants=["100S"]) | TIMING | FITTED),
         ("replicates: 3", "replicates: 6", fits(firsts=(3, 5))),
-        ("batch_size: 2", "batch_size: 2\n    tolerance: 0.1", fits(variants=["auto"])),
+        ("batch_size: 2", "batch_size: 2\n    tolerance: 0.1", fits(variants=["auto"]) | FITTED),
         ("n: 100", "n: 100\n    start: {range: 0.2}", fits(data=["rough"])),
         ("range: 0.2", "range: 0.25", {"smooth/from-1"}),
         ("n: 100", "n: 121", {"rough/from-1"}),

@@ -1,16 +1,17 @@
 """Scaling studies: their plans, their rows, and what their figures show."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from small_config import SMALL, changed, parse
 
 from looks import variant_looks
 from mixfield.campaign.plan import Plan
 from mixfield.campaign.rows import TimingRow, to_dataset
+from mixfield.campaign.speedups import summarise_timings
 from mixfield.campaign.timing import time_variants
 from mixfield.errors import InputError
 from scaling_section import scaling_exhibits
+from tidy import with_facets
 
 LOOKS = variant_looks(parse(SMALL))
 
@@ -32,7 +33,8 @@ def exhibits(settings, rows):
         ]
     ).to_dataframe()
     scaling = parse(study(settings)).scaling["speed"]
-    return {each.name: each for each in scaling_exhibits("speed", timings, scaling, pd.DataFrame(), LOOKS)}
+    tables = {"speedups": with_facets(summarise_timings(timings))}
+    return {each.name: each for each in scaling_exhibits("speed", scaling, tables, LOOKS)}
 
 
 def solid(axes):
@@ -44,7 +46,8 @@ def test_weak_scaling_keeps_the_matrix_of_a_rank_and_new_ranks_change_no_job():
         Plan(parse(study(f"sizes: [100]; weak: true; ranks: {ranks}"))).timings
         for ranks in ([2, 8], [2, 8, 18])
     )
-    assert list(after) == [f"speed/rough/n-{n}-ranks-{ranks}" for n, ranks in ((100, 2), (200, 8), (300, 18))]
+    sizes = [f"speed/rough/n-{n}-ranks-{ranks}" for n, ranks in ((100, 2), (200, 8), (300, 18))]
+    assert [path for path in after if path.startswith("speed/")] == sizes
     assert all(after[path] == step for path, step in before.items())
 
 
@@ -78,12 +81,13 @@ def test_lookahead_changes_no_bit_and_only_16_bits_have_a_bound():
 
 def test_strong_scaling_gives_no_efficiency_for_more_ranks_than_cores():
     rows = [("100D", 3000, ranks, seconds, {}) for ranks, seconds in ((1, 9.0), (2, 6.0), (4, 4.5))]
-    ranks = exhibits("sizes: [3000]; ranks: [1, 2, 4]", rows)["speed.ranks"]
-    speed, efficiency = ranks.figure.axes
+    shown = exhibits("sizes: [3000]; ranks: [1, 2, 4]", rows)
+    ranks = shown["speed.ranks"]
+    speed, efficiency = ranks.draw().axes
     assert solid(speed) == [[[1, 1], [2, 1.5]]]
     assert solid(efficiency) == [[[1, 100], [2, 75]]]
     assert [text.get_text() for text in efficiency.texts] == ["more threads than cores"]
-    assert ranks.table.iloc[0, -3:].tolist() == ["9 s, 100%", "6 s, 75%", "4.5 s"]
+    assert shown["speed.efficiency"].cells.iloc[0, -3:].tolist() == ["9 s, 100%", "6 s, 75%", "4.5 s"]
     assert ranks.notes == ["4 ranks ran 4 threads on 2 cores: no measure of scaling."]
 
 
@@ -94,8 +98,8 @@ def test_weak_efficiency_is_by_operations_and_bytes_are_shares_of_fp64s():
         for variant, sent in zip(("100D", "10D:90S"), both, strict=True)
     ]
     shown = exhibits("sizes: [1000]; ranks: [1, 4]; weak: true", rows)
-    np.testing.assert_allclose(solid(shown["speed.ranks"].figure.axes[1]), [[[1, 100], [4, 50]]] * 2)
-    (bars,) = shown["speed.bytes"].figure.axes
+    np.testing.assert_allclose(solid(shown["speed.ranks"].draw().axes[1]), [[[1, 100], [4, 50]]] * 2)
+    (bars,) = shown["speed.bytes"].draw().axes
     assert [bar.get_height() for bar in bars.patches] == [8, 6]
     assert [text.get_text() for text in bars.texts] == ["100%", "75%"]
 
@@ -109,13 +113,14 @@ def test_each_schedule_has_its_own_line():
         {"bound": True},
     ]
     rows = [("100D", 3000, 1, 9 / rate, others) for rate, others in enumerate(schedules, start=1)]
-    shown = exhibits("sizes: [3000]; optimisations: true", rows)["speed.optimisations"]
-    assert shown.table.iloc[0, 3:].to_dict() == {
+    shown = exhibits("sizes: [3000]; optimisations: true", rows)
+    figure = shown["speed.optimisations"].draw()
+    assert shown["speed.schedules"].cells.iloc[0, 3:].to_dict() == {
         **{"Lookahead": "1.0", "No lookahead": "2.0", "2d, lookahead": "3.0", "2d, no lookahead": "4.0"},
         "Bound": "5.0",
     }
-    styles = {line.get_label(): line.get_marker() for line in shown.figure.legends[0].get_lines()}
-    rates = {line.get_marker(): line.get_ydata()[0] for line in shown.figure.axes[0].lines}
+    styles = {line.get_label(): line.get_marker() for line in figure.legends[0].get_lines()}
+    rates = {line.get_marker(): line.get_ydata()[0] for line in figure.axes[0].lines}
     assert rates[styles["2d mapping, no lookahead"]] == pytest.approx(4)
     assert rates[styles["bound: no 16-bit products"]] == pytest.approx(5)
 
@@ -125,6 +130,6 @@ def test_a_reference_that_broke_down_leaves_the_other_variants_their_figures():
     rows = [("100D", 3000, ranks, np.nan, broken) for ranks in (1, 2)]
     rows += [("auto", 3000, ranks, 9 / ranks, {"bytes_sent": 1e6 * (ranks - 1)}) for ranks in (1, 2)]
     shown = exhibits("sizes: [3000]; ranks: [1, 2]", rows)
-    assert shown["speed.ranks"].table.iloc[:, -1].tolist() == ["broke down", "4.5 s, 100%"]
-    assert "broke down:\n100D" in [text.get_text() for text in shown["speed.ranks"].figure.axes[1].texts]
+    assert shown["speed.efficiency"].cells.iloc[:, -1].tolist() == ["broke down", "4.5 s, 100%"]
+    assert "broke down:\n100D" in [text.get_text() for text in shown["speed.ranks"].draw().axes[1].texts]
     assert "speed.bytes" in shown

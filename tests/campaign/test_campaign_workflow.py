@@ -1,18 +1,16 @@
 """A tiny campaign through Snakemake itself, held to dense SciPy."""
 
 import base64
-import os
+import html
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import dense_reference as dense
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from small_config import ROOT, changed
+from browser import inspect_page
+from small_config import ROOT, changed, snakemake
 
 from mixfield.campaign.seeds import seed_for
 from mixfield.inference.settings import Model
@@ -34,26 +32,12 @@ scenarios:
 datasets:
   NA: {{path: "{FILE}", subset: 100}}
 fits:
-  single: {{data: [rough, NA], method: paper, replicates: 2, verify: true}}
+  single: {{data: [rough, NA], method: paper, replicates: 2, timed: false}}
   shared:
     {{data: [rough, fragile], method: fused, model: {{trend: none}}, replicates: 3, variants: [100D, 1D:99B]}}
 scaling:
   speed: {{scenarios: [fragile], sizes: [100, 144], replicates: 2, repeat: 1, variants: [1D:99B, 1D:99H+W]}}
 """
-
-
-def snakemake(folder, config, *flags):
-    (folder / "config.yaml").write_text(config, encoding="utf-8")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = ["--snakefile", ROOT / "Snakefile", "--cores", "2", "--configfile", "config.yaml", *flags]
-    return subprocess.run(
-        [sys.executable, "-m", "snakemake", *command],
-        cwd=folder,
-        env={**os.environ, "PATH": path},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +95,7 @@ def test_simulated_fields_have_the_true_covariance(results):
 
 
 def test_timings_hold_errors_against_dense_scipy(results):
-    timings = table(results, "timings").query("status == 'done'")
+    timings = table(results, "timings").query("status == 'done' and study == 'speed'")
     assert set(timings["variant"]) == {"100D", "1D:99H+W"}
     theta = {"variance": 1.5, "range": 5, "smoothness": 1.99}
     for _, row in timings.iterrows():
@@ -132,11 +116,12 @@ def test_a_variant_that_breaks_down_is_counted_and_the_campaign_goes_on(results)
     assert list(broken["status"]) == ["not_positive_definite"] * 3
     assert broken[["variance", "loglik", "mspe"]].isna().all(axis=None)
     assert broken["message"].notna().all()
-    timings = table(results, "timings").query("variant == '1D:99B'")
+    timings = table(results, "timings").query("variant == '1D:99B' and study == 'speed'")
     assert list(timings["status"]) == ["not_positive_definite"] * 4
     page = (results / "report.html").read_text(encoding="utf-8")
-    assert "3 not_positive_definite" in page
-    assert "<td>broke down</td>" in page
+    assert "3 not positive definite" in page
+    verdict = pd.read_csv(results / "report-tables/campaign.verdict.csv").set_index(["Study", "Data"])
+    assert list(verdict.loc["shared", "fragile"][["Fastest safe variant", "Not safe"]]) == ["100D", "1D:99B"]
 
 
 def test_the_page_holds_every_figure_and_needs_no_other_file(results):
@@ -145,15 +130,58 @@ def test_the_page_holds_every_figure_and_needs_no_other_file(results):
     boxplots = {
         f"{arm}.{k}" for arm in ("single", "shared") for k in ("estimates", "evaluations", "predictions")
     }
-    assert set(figures) == boxplots | {"speed.flops", "speed.errors", "speed.maps"}
+    others = {
+        "single": "field.NA checks.NA",
+        "shared": "pairs errors maps",
+        "speed": "flops growth errors maps",
+    }
+    assert set(figures) == boxplots | {f"{arm}.{k}" for arm, kinds in others.items() for k in kinds.split()}
+    assert all((results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF") for name in figures)
     sources = [source.removeprefix("data:image/png;base64,") for source in re.findall('src="(.*?)"', page)]
     assert sorted(map(base64.b64decode, sources)) == sorted(figures.values())
-    assert {link.removeprefix("#") for link in re.findall('href="(.*?)"', page)} == set(
-        re.findall(' id="(.*?)"', page)
-    )
+    # The campaign's own tables stand directly under the headings that are linked.
+    anchors = re.findall(r' id="(?!campaign\.)(.*?)"', page)
+    assert sorted(re.findall('href="(.*?)"', page)) == sorted(f"#{anchor}" for anchor in anchors)
     fit = table(results, "fits").set_index("data").loc["NA"]
     assert f"<td>{fit['loglik']:.4f}</td>" in page
     assert "dropped 1 point with a missing value" in page
+
+
+def test_a_browser_shows_the_page_with_no_network(results, tmp_path):
+    seen = inspect_page(results / "report.html", tmp_path)
+    assert seen["headings"] == ["Verdict", "Design", "Figures", "Tables", "Provenance"]
+    assert seen["firstTableBottom"] < 800
+    assert seen["images"] == [True] * len(list(results.glob("figures/*.png")))
+    assert seen["fetched"] == []
+    assert not seen["overflows"]
+    assert FILE in seen["text"]
+    assert all(len(colours) == 1 for colours in seen["colours"].values())
+    assert len({colour for (colour,) in seen["colours"].values()}) == len(seen["colours"]) == 3
+
+
+def test_each_table_of_the_page_is_also_csv_and_latex(results):
+    page = (results / "report.html").read_text(encoding="utf-8")
+    files = list(results.glob("report-tables/*.csv"))
+    assert len(files) == page.count("<table>")
+    for file in files:
+        cells = pd.read_csv(file, dtype=str, keep_default_na=False)
+        shown = re.search(f' id="{file.stem}".*?<tbody>(.*?)</tbody>', page, re.DOTALL)[1]
+        texts = [html.unescape(re.sub("<.*?>", "", cell)) for cell in re.findall("<td.*?</td>", shown)]
+        assert texts == list(cells.to_numpy().flat)
+        rows = re.search(r"\\midrule\n(.*)\\bottomrule", file.with_suffix(".tex").read_text(), re.DOTALL)[1]
+        assert [row.count(" & ") + 1 for row in rows.splitlines()] == [cells.shape[1]] * len(cells)
+
+
+def test_snakemakes_own_report_has_categories_and_captions(results):
+    folder = results.parents[1]
+    run = snakemake(folder, TINY, "--report", "results/workflow.html")
+    assert run.returncode == 0, run.stdout
+    page = (folder / "results/workflow.html").read_text(encoding="utf-8")
+    categories = re.search(r"var categories = (.*);", page)[1]
+    assert all(f'"{name}"' in categories for name in ("campaign", "single", "shared", "speed", "Figures"))
+    assert "2 replicates, with 130 points fitted and 14 held out" in page
+    assert "&lt;b x&gt; &amp; $(touch escaped)" in page
+    assert "system-message" not in re.search(r"var results = (.*);", page)[1]
 
 
 def test_a_file_name_stays_text(results):
@@ -169,7 +197,7 @@ def test_a_file_name_stays_text(results):
 
 
 def test_the_manual_names_every_column(results):
-    manual = (ROOT / "docs" / "campaigns.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
     columns = {name for file in (results / "tables").iterdir() for name in table(results, file.stem)}
     assert {name for name in columns if f"`{name}`" not in manual} == set()
 

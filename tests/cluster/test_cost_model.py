@@ -24,7 +24,7 @@ def config(n, variant="100D", timed=None, **arm):
     return {
         **{"name": "c", "seed": 1, "variants": [variant]},
         "scenarios": {"s": {"n": n, "theta": {"variance": 1, "range": 0.1, "smoothness": 1}}},
-        "fits": {"f": {"data": ["s"], **arm}},
+        "fits": {"f": {"data": ["s"], "verify": False, "timed": False, **arm}},
         "scaling": {"t": {"scenarios": ["s"], "sizes": [n], **timed}} if timed is not None else {},
     }
 

@@ -11,7 +11,7 @@ variants: [10D:90S]
 scenarios:
   rough: {n: 256, theta: {variance: 1.5, effective_range: 0.3, smoothness: 0.6}}
 fits:
-  main: {data: [rough], method: paper, replicates: 3, verify: true, tile_size: 64}
+  main: {data: [rough], method: paper, replicates: 3, batch_size: 3, tile_size: 64}
 """
 FLAGS = ("gather_tables", "--cores", "1")
 

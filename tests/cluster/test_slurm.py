@@ -21,10 +21,10 @@ scenarios:
   small: {n: 100, theta: {variance: 1.5, effective_range: 0.5, smoothness: 1}}
   large: {n: 500, theta: {variance: 1.5, effective_range: 0.3, smoothness: 0.6}}
 fits:
-  wide: {data: [large], method: paper, replicates: 2, tile_size: 96}
+  wide: {data: [large], method: paper, replicates: 2, tile_size: 96, timed: false}
 """
 EVERYTHING = f"""{FITS}\
-  batched: {{data: [small, whole], replicates: 3}}
+  batched: {{data: [small, whole], replicates: 3, timed: false}}
 datasets:
   whole: {{path: whole.csv}}
 scaling:

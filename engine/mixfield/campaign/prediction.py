@@ -48,7 +48,7 @@ def map_nodes(sample: Sample) -> Floats:
     tree = KDTree(locations)
     spacing = np.quantile(tree.query(locations, k=[2])[0], 0.95)
     inside = (nodes <= locations.max(0)).all(axis=1)
-    return np.asarray(nodes[inside & (tree.query(nodes)[0] <= max(step, 1.5 * spacing))])
+    return np.asarray(nodes[inside & (tree.query(nodes)[0] <= max(step, 2 * spacing))])
 
 
 class Predictor:

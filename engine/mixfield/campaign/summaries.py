@@ -100,7 +100,7 @@ def summarise_scores(fits: pd.DataFrame) -> pd.DataFrame:
     """Each score's mean over the replicates, and its mean difference from 100D's on the same fields."""
     differences = fits[list(SCORES)] - of_reference(fits, list(SCORES))[list(SCORES)]
     rows = []
-    for key, cell in groups(fits.join(differences, rsuffix="_difference"), CELL):
+    for key, cell in groups(fits.join(differences.add_suffix("_difference")), CELL):
         for name in SCORES:
             own, paired = numbers(cell[name]), numbers(cell[f"{name}_difference"])
             rows.append((*key, name, len(own), *mean_and_mcse(own), len(paired), *mean_and_mcse(paired)))

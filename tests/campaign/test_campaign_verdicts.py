@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+from small_config import parse
+
+from mixfield.campaign.plan import Plan
+from mixfield.campaign.rows import FitRow, TimingRow, defaults
+from mixfield.campaign.speedups import summarise_timings
+from mixfield.campaign.verdicts import judge
+
+CONFIG = """\
+name: judged
+seed: 1
+variants: [100D, 10D:90S, 1D:99H, auto]
+scenarios:
+  d: {n: 100, theta: {variance: 1, range: 0.1, smoothness: 1}}
+fits:
+  s: {data: [d], replicates: 2, tolerance: 0.05}
+"""
+VARIANTS = ["100D", "10D:90S", "1D:99H", "auto"]
+SHARED = {"study": "s", "data": "d", "n": 90, "loglik": -10.0, "threads": 2, "tile_size": 16}
+
+
+def verdict(fit=None, timing=None, variant="1D:99H"):
+    """Unless that variant's second fit or its timing is spoilt, 1D:99H wins. `auto` came to plain FP64."""
+    fits = pd.DataFrame(
+        defaults(FitRow)
+        | SHARED
+        | {"variant": np.repeat(VARIANTS, 2), "replicate": [1, 2] * 4, "status": "converged"}
+        | {"variance": 1.0, "fp64_loglik": -10.0, "kriging": "done"}
+    )
+    timings = pd.DataFrame(
+        defaults(TimingRow)
+        | SHARED
+        | {"variant": VARIANTS, "status": "done", "seconds": [6.0, 4.0, 3.0, 1.0], "fp64_error": 0.0}
+        | {"realised": ["3D", "2D 1S", "2D 1H", "3D"], "cores": 2}
+    )
+    for rows, row, changes in (
+        (fits, 2 * VARIANTS.index(variant) + 1, fit),
+        (timings, VARIANTS.index(variant), timing),
+    ):
+        for column, value in (changes or {}).items():
+            rows.loc[row, column] = value
+    tables = judge(Plan(parse(CONFIG)), fits, summarise_timings(timings))
+    judgement = tables["candidates"].set_index("variant")["judgement"][variant]
+    return (*tables["verdicts"].iloc[0][["outcome", "variant", "speedup"]], judgement)
+
+
+@pytest.mark.parametrize(
+    "fit", [{}, {"loglik": -10.04}, {"loglik": -9.0, "fp64_loglik": -9.0}, {"status": "at_bound"}]
+)
+def test_the_fastest_safe_variant_wins_and_plain_fp64_never_does(fit):
+    assert verdict(fit) == ("fastest", "1D:99H", 2, "within")
+
+
+@pytest.mark.parametrize(
+    ("fit", "timing", "judgement"),
+    [
+        ({"loglik": -10.06}, {}, "beyond"),
+        ({"loglik": -9.94}, {}, "beyond"),
+        ({"loglik": -10.06, "fp64_loglik": -10.06}, {}, "beyond"),
+        ({"status": "not_positive_definite"}, {}, "broke_down"),
+        ({"kriging": "not_positive_definite"}, {}, "broke_down"),
+        ({"status": "stalled"}, {}, "unfinished"),
+        ({"fp64_loglik": np.nan}, {}, "unchecked"),
+        ({}, {"fp64_error": -0.06}, "beyond_when_timed"),
+        ({}, {"status": "not_positive_definite", "seconds": np.nan}, "broke_down_when_timed"),
+    ],
+)
+def test_one_bad_replicate_passes_the_verdict_to_the_next_fastest(fit, timing, judgement):
+    assert verdict(fit, timing) == ("fastest", "10D:90S", 1.5, judgement)
+
+
+def test_fp64_wins_if_it_is_fastest_and_nothing_wins_if_it_broke_down():
+    assert verdict(timing={"seconds": 2.0}, variant="100D")[:3] == ("fastest", "100D", 1)
+    assert verdict({"status": "not_positive_definite"}, variant="100D")[:2] == ("no_reference", "")
