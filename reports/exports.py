@@ -22,7 +22,7 @@ class Image:
 
 def save_plots(plots: Sequence[Plot], folder: Path, processes: int) -> dict[str, Image]:
     folder.mkdir(exist_ok=True)
-    with ProcessPoolExecutor(processes, initializer=use_theme) as pool:
+    with ProcessPoolExecutor(min(processes, len(plots) or 1), initializer=use_theme) as pool:
         images = pool.map(partial(_save_plot, folder=folder), plots)
         return {plot.name: image for plot, image in zip(plots, images, strict=True)}
 

@@ -30,7 +30,7 @@ rule gather_tables:
     localrule: True
     conda:
         "../../envs/cpu.yaml"
-    threads: 2
+    threads: 8
     params:
         # Thousands of paths would overflow a command line, so the command finds them from the config.
         campaign=lambda wildcards: as_argument(PLAN.campaign),
@@ -60,7 +60,7 @@ rule draw_report:
     localrule: True
     conda:
         "../../envs/cpu.yaml"
-    threads: 4
+    threads: 8
     params:
         campaign=lambda wildcards: as_argument(PLAN.campaign),
     message:
