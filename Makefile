@@ -9,7 +9,7 @@ demo: .venv/installed
 	@echo "Report: results/demo/report.html"
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -197,7 +197,7 @@ def test_the_limit_on_jobs_counts_those_of_the_plan(monkeypatch):
     monkeypatch.setattr(size_limits, "MOST_JOBS", jobs)
     Plan(campaign)
     monkeypatch.setattr(size_limits, "MOST_JOBS", jobs - 1)
-    with pytest.raises(InputError, match=f"has {jobs} jobs, 24 of them in fits.f"):
+    with pytest.raises(InputError, match=f"has {jobs} jobs, 26 of them in fits.f"):
         Plan(campaign)
 
 

@@ -55,8 +55,18 @@ def test_every_variant_errs_as_it_does_on_the_cpu(variant):
     ours = results(compute := replace(CUDA, precision=variant))
     rounding = np.linalg.norm((cpu - exact)[1:])
     assert 0.1 < np.linalg.norm((ours - exact)[1:]) / rounding < 10
-    assert ours[0] == pytest.approx(exact[0], abs=100 * rounding)
     assert np.array_equal(ours, results(compute))
+    # Whitened targets err far less than the log-likelihood, so that is held to the CPU's own error in it.
+    exact, cpu, ours = (
+        np.array(
+            [
+                each.loglik
+                for each in mf.loglik_replicates(FIELD.locations, FIELD.values, THETA, compute=where)
+            ]
+        )
+        for where in (CPU, replace(CPU, precision=variant), compute)
+    )
+    assert 0.1 < np.linalg.norm(ours - exact) / np.linalg.norm(cpu - exact) < 10
 
 
 def test_auto_takes_fp16_on_a_very_smooth_field():

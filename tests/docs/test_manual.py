@@ -29,6 +29,7 @@ SMALLER = {
     r"--subset \d+": "--subset 80",
     r"--budget \d+": "--budget 1",
     "-n 6": "-n 2",
+    "--device cuda": "--device cpu",
 }
 
 

@@ -122,10 +122,10 @@ def test_any_map_on_ragged_tiles(n, size, lookahead, random):
 
 
 @pytest.mark.parametrize("near_identity", [False, True])
-@pytest.mark.parametrize("variant", ["100D", "100S"])
+@pytest.mark.parametrize("variant", ["100D", "100S", "40D:60S", "20D:20S:60H"])
 def test_large_tiles_take_the_quicker_kernels(variant, near_identity):
     a = correlation(1100)
-    factor = factorize(a, 250, Bands.parse(variant).realise(5), near_identity=near_identity)
+    factor = factorize(a, 256, Bands.parse(variant).realise(5), near_identity=near_identity)
     assert np.abs(factor @ factor.T - a).max() < 30 * ROUNDOFF[variant[-1]]
 
 

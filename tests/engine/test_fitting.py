@@ -6,7 +6,7 @@ import pytest
 
 import mixfield as mf
 from mixfield.covariance.vecchia import Vecchia
-from mixfield.inference import guide
+from mixfield.inference import guide, newton
 from mixfield.inference.uncertainty import uncertainty
 
 ROUGH = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -328,3 +328,9 @@ def test_fusion_keeps_within_bounds():
     assert any(fit.method == "fused" for fit in fits)
     for fit in fits[:6]:
         assert_is_maximum(fit)
+
+
+def test_a_climb_does_not_take_rounding_for_a_summit():
+    box = newton.Box(np.array([-1.0]), np.array([1.0]))
+    assert newton.climb(lambda u: -1e6 * u[0] ** 2, np.zeros(1), box, 1e-3).reached
+    assert not newton.climb(lambda u: -5.0 * (u[0] != 0), np.zeros(1), box, 1e-3).reached

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 
 from mixfield.covariance.compute import AUTO, Compute
+from mixfield.devices.onednn import UNPACKED_WIDTHS
 from mixfield.devices.precision import Precision
 from mixfield.errors import TooLargeError
 from mixfield.linalg.bands import Bands, default_tile_size
@@ -30,10 +31,14 @@ def bytes_at_place(n: int, compute: Compute, bands: Bands, period: tuple[int, in
     diagonals = range(0, count, common)
     tiles = sum((count - offset) * Precision(letters[offset]).itemsize for offset in diagonals)
     matrix = tiles * common / (rows * columns) * (n / count) ** 2
-    # A panel has a copy for each 16-bit format, and on a grid one of what was received.
+    # A panel has a copy for each 16-bit format, and on a grid one of what was received. Alone, it has one
+    # in FP64 if some updates need that, and perhaps one in FP32 that is laid out for GEMM.
     halves = len(set(letters) & set("HB")) + (compute.precision == AUTO)
-    received = 8 * letters.count("D") / count + 4 * (set(letters) != {"D"})
-    row_bytes = 4 * halves * n if rows * columns == 1 else (4 * halves + received) * (n / rows + n / columns)
+    mixed = set(letters) != {"D"}
+    if rows * columns == 1:
+        row_bytes = (4 * halves + mixed * (8 * ("D" in letters) + 4 * (size in UNPACKED_WIDTHS))) * float(n)
+    else:
+        row_bytes = (4 * halves + 8 * letters.count("D") / count + 4 * mixed) * (n / rows + n / columns)
     panels = min(compute.lookahead + 1, count - 1) * size * row_bytes
     return int(matrix + panels + n * _BYTES_FOR_A_POINT)
 

@@ -42,6 +42,11 @@ class Cpu:
             return onednn.has(onednn.AVX512_BF16)
         return precision is not Precision.HALF
 
+    def operand_stride(self, precision: Precision, tile_size: int) -> int | None:
+        in_fp32 = precision is Precision.SINGLE or not self.is_native(precision)
+        repays = tile_size in onednn.UNPACKED_WIDTHS and onednn.has(onednn.AVX512)
+        return onednn.PACKING_STRIDE if in_fp32 and repays else None
+
     def allocate(self, shapes: Sequence[tuple[int, int]], precision: Precision) -> list[Stored]:
         dtype = np.dtype(np.float64 if precision is Precision.DOUBLE else np.float32)
         if precision is Precision.BFLOAT and self.is_native(precision):

@@ -71,6 +71,9 @@ class Cuda:
     def is_native(self, precision: Precision) -> bool:
         return self.capability >= _TENSOR_CORES_FROM.get(precision, 0)
 
+    def operand_stride(self, precision: Precision, tile_size: int) -> None:
+        return None
+
     def allocate(self, shapes: Sequence[tuple[int, int]], precision: Precision) -> list[OnGpu]:
         dtype = _DTYPES[precision if self.is_native(precision) else Precision.SINGLE]
         with self.in_turn():

@@ -41,6 +41,9 @@ class Device(Protocol):
     def is_native(self, precision: Precision) -> bool:
         """Whether GEMM runs on operands of this precision, as opposed to FP32 copies of rounded values."""
 
+    def operand_stride(self, precision: Precision, tile_size: int) -> int | None:
+        """GEMM on such tiles is quicker if its operands' leading dimension is a multiple of this."""
+
     def allocate(self, shapes: Sequence[tuple[int, int]], precision: Precision) -> list[Stored]:
         """Room for blocks, in the format that GEMM takes for this precision."""
 

@@ -13,6 +13,10 @@ from mixfield.devices.device import Call
 # Each of oneDNN's instruction sets includes the bits of those below it, so AMX counts as both.
 AVX512, AVX512_BF16 = 0x27, 0xE7
 
+# SGEMM does not pack the operands of a product narrower than about 600, unless the left one's leading
+# dimension is a multiple of 1,024. From a width of 256, packing is a fifth quicker.
+UNPACKED_WIDTHS, PACKING_STRIDE = range(256, 600), 1024
+
 
 @cache
 def _library() -> ctypes.CDLL | None:

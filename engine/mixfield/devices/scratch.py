@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from mixfield.arrays import Stored
 
-CACHED_ELEMENTS = 250_000
+CACHED_ELEMENTS = 130_000
 """Elementwise passes take about this many numbers at a time: few enough to stay in cache, and enough
 that threads seldom queue for the GIL between passes."""
 

@@ -54,7 +54,7 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
         if index and objective.loglik(space.point(start)) <= _height(best) - _WITHIN_REACH:
             continue
         # Where rounding stopped the guide's climb, it also spoilt the curvature.
-        axes = summit.shape.axes() if summit.reached else np.eye(len(start)) / math.sqrt(objective.problem.n)
+        axes = summit.shape.axes() if summit.reached else _plain_axes(objective, len(start))
         outcome = _ascend(objective, guide, tolerance, start, axes)
         if not index or _height(outcome) > _height(best) + tolerance / 2:
             best = outcome
@@ -72,6 +72,10 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
     return best
 
 
+def _plain_axes(objective: Objective, count: int) -> Floats:
+    return np.eye(count) / math.sqrt(objective.problem.n)
+
+
 def _height(outcome: Outcome) -> float:
     if outcome.point is None or outcome.evaluation is None:
         return -math.inf
@@ -87,6 +91,8 @@ def _ascend(objective: Objective, guide: Guide, tolerance: float, start: Floats,
     for retreat in _RETREATS:
         u = space.box.clip(start + retreat * away)
         if objective.loglik(space.point(u)) > -math.inf:
+            # Axes from beside a breakdown can be so short that a stencil would see nothing but rounding.
+            axes = _plain_axes(objective, len(u)) if retreat else axes
             return _Ascent(objective, guide, tolerance, u, axes).run(retreated=retreat > 0)
     return Outcome("not_positive_definite", objective.breakdown)
 

@@ -210,7 +210,8 @@ def climb(
             u, value = better
         elif resolved:
             # The differences have a bias of their own, which may be all that is left to gain.
-            reached = gain < max(tolerance, _STENCIL**3) and bool(np.all(shape.bends(box)[0] > -1))
+            bends = shape.bends(box)[0]
+            reached = gain < max(tolerance, _STENCIL**3) and bool(np.all((bends > -1) & (bends < _SHARPEST)))
             if reached or width < _STENCIL:
                 return Summit(shape, reached)
             # The function may be far from quadratic, as it is in a tiny nugget.

@@ -20,8 +20,11 @@ class Workspace:
         self.device = matrix.team.devices[place]
         self._rows, self._columns = matrix.team.grid.tiles_at(place, matrix.tiling.count)
         self._rooms: dict[tuple[int, Precision, range], Stored] = {}
+        self.strides = {each: self.device.operand_stride(each, matrix.tiling.size) for each in Precision}
+        self.keeps_fp64 = matrix.team.grid.period == (1, 1)
         # Tiles stored in FP64 lie within this many rows of a panel's top.
-        self._fp64_rows = max(len(row) - row.index("D") if "D" in row else 0 for row in precisions)
+        stored = max(len(row) - row.index("D") if "D" in row else 0 for row in precisions)
+        self._fp64_rows = len(precisions) if self.keeps_fp64 else stored
         # Tile (i, k) updates row i to the right of column k, and all of column i.
         self.last_use: list[dict[str, int]] = [{} for _ in precisions]
         for i in self._rows:
@@ -34,17 +37,18 @@ class Workspace:
         side = self._rows if (tiles if isinstance(tiles, int) else tiles[0]) in self._rows else self._columns
         if (key := (step % self.panels, precision, side)) not in self._rooms:
             most = -(-self._fp64_rows // side.step) if precision is Precision.DOUBLE else len(side)
+            height, stride = tiling.height(side[:most]), self.strides[precision]
             # An odd multiple of 32 starts each column on a cache line, and not on the same cache sets.
-            shape = ((tiling.height(side[:most]) // 32 + 1 | 1) * 32, tiling.height(0))
-            (self._rooms[key],) = self.device.allocate([shape], precision)
+            rows = -(-height // stride) * stride if stride else (height // 32 + 1 | 1) * 32
+            (self._rooms[key],) = self.device.allocate([(rows, tiling.height(0))], precision)
         return Stack(side[len(range(side.start, step, side.step)) :], self._rooms[key], tiling).part(tiles)
 
 
 class Panel:
     """Column `step` of the factor, as operands at one place. A tile is used where it is stored if it can be.
 
-    The few FP64 updates widen FP32 tiles as they go. FP64 copies of whole panels would be a seventh of the
-    memory of one process, and more of a rank's.
+    On a grid, the few FP64 updates widen FP32 tiles as they go. That is a little slower than FP64 copies of
+    whole panels, which are a seventh of the memory of one process, and would be far more of a rank's.
 
     Attributes:
         slot: Its share of the workspace, which tasks declare as they do a block.
@@ -60,11 +64,11 @@ class Panel:
 
     def home(self, tile: int, precision: Precision) -> tuple[Precision, Block | None]:
         """The form in which a tile serves this precision, and its block, or None for the workspace."""
-        form = (
-            self._workspace.matrix.storage(tile, self._step) if precision is Precision.DOUBLE else precision
-        )
-        block = self.blocks.get(tile)
-        return form, block if block and block.precision is form else None
+        workspace, block = self._workspace, self.blocks.get(tile)
+        widened = precision is Precision.DOUBLE and not workspace.keeps_fp64
+        form = workspace.matrix.storage(tile, self._step) if widened else precision
+        moved = workspace.strides[form] and tile != self._step
+        return form, block if block and block.precision is form and not moved else None
 
     def operand(self, tiles: range | int, precision: Precision) -> Stored:
         """Tiles that have one home."""
