@@ -97,6 +97,14 @@ def test_syrk_writes_the_lower_triangle_alone(bench, precision):
     assert_close(bench.get(out), c - np.tril(a @ a.T), precision)
 
 
+@pytest.mark.parametrize("size", [45, 350])
+@pytest.mark.parametrize("precision", [Precision.HALF, Precision.BFLOAT])
+def test_syrk_takes_16_bit_operands(bench, precision, size):
+    a, c = sample(size, 30, precision=precision), sample(size, size)
+    bench.run(bench.device.syrk(bench.put(a, precision), out := bench.put(c, S)))
+    assert_close(np.tril(bench.get(out)), np.tril(c - a @ a.T), precision)
+
+
 @pytest.mark.parametrize("form", ["transposed", "plain", "by inverse"])
 @pytest.mark.parametrize("precision", [D, S])
 def test_trsm_ignores_the_upper_triangle(bench, precision, form):

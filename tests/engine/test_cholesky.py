@@ -9,6 +9,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.spatial.distance import cdist
 
 import mixfield as mf
+from mixfield.devices import onednn
 from mixfield.devices.cpu import Cpu
 from mixfield.devices.precision import Precision
 from mixfield.inference.simulation import jittered_grid
@@ -104,6 +105,22 @@ def test_variant_is_algorithm_1(variant, letters, emulated, request):
         assert 0.6 < error / expected < 1.6
     # 16-bit operands are rounded alike, so the two differ by far less than either does from FP64.
     assert np.linalg.norm(ours - slow) < (0.15 * expected if letters[-1] in "HB" else 100 * roundoff)
+
+
+def test_a_diagonal_tile_can_take_16_bit_updates():
+    a = correlation(470)
+    ours = factorize(a, 24, tuple("S" + "B" * i for i in range(20)))
+    slow = transcription(a, 24, lambda i, j: "B" if j else "S")
+    assert np.linalg.norm(ours - slow) < 0.15 * np.linalg.norm(slow - cholesky(a, lower=True))
+
+
+@pytest.mark.parametrize("variant", ["100S", "10D:30S:60H"])
+def test_the_layout_for_intels_cpus_gives_the_same_factor(variant, monkeypatch):
+    a, precisions = correlation(470), Bands.parse(variant).realise(20)
+    usual = factorize(a, 24, precisions)
+    monkeypatch.setattr(onednn, "UNPACKED_WIDTHS", [24])
+    monkeypatch.setattr(onednn, "gains_by_packing", lambda: True)
+    assert np.array_equal(factorize(a, 24, precisions, threads=2), usual)
 
 
 def test_tiles_are_stored_in_their_precision():

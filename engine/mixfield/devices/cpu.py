@@ -1,6 +1,6 @@
 """The CPU as a device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 
@@ -16,6 +16,7 @@ from mixfield.devices.rounding import round_to
 from mixfield.devices.scratch import scratch
 
 _TRSM_LEAF = 96
+_SYRK_LEAF = 160
 _LINE = 64
 _LARGE_PRODUCT = 10_000_000
 
@@ -26,6 +27,20 @@ def in_turn(*calls: Call) -> Call:
             call()
 
     return call_each
+
+
+def _substitute(factor: Stored, b: Stored, transpose: bool = True) -> Call:
+    return bind("trsm", "R", "L", "T" if transpose else "N", "N", *b.shape, 1.0, factor, b)
+
+
+def _multiply_by_inverse(factor: Stored, b: Stored) -> Call:
+    def invert_and_multiply() -> None:
+        inverse = scratch("inverse", factor.shape, factor.dtype).T
+        np.copyto(inverse, factor)
+        bind("trtri", "L", "N", len(factor), inverse, np.zeros(1, np.int32))()
+        bind("trmm", "R", "L", "T", "N", *b.shape, 1.0, inverse, b)()
+
+    return invert_and_multiply
 
 
 class Cpu:
@@ -44,7 +59,7 @@ class Cpu:
 
     def operand_stride(self, precision: Precision, tile_size: int) -> int | None:
         in_fp32 = precision is Precision.SINGLE or not self.is_native(precision)
-        repays = tile_size in onednn.UNPACKED_WIDTHS and onednn.has(onednn.AVX512)
+        repays = tile_size in onednn.UNPACKED_WIDTHS and onednn.gains_by_packing()
         return onednn.PACKING_STRIDE if in_fp32 and repays else None
 
     def allocate(self, shapes: Sequence[tuple[int, int]], precision: Precision) -> list[Stored]:
@@ -86,31 +101,37 @@ class Cpu:
         return bind("potrf", "L", len(a), a, status)
 
     def trsm(self, factor: Stored, b: Stored, transpose: bool = True) -> Call:
-        size = len(factor)
-        if size <= _TRSM_LEAF or len(b) <= _TRSM_LEAF or not transpose:
-            return bind("trsm", "R", "L", "T" if transpose else "N", "N", len(b), size, 1.0, factor, b)
-        # OpenBLAS's TRSM runs at 60% of its GEMM, so halve the triangle until most of the work is GEMM.
-        half = size // 32 * 16
-        return in_turn(
-            self.trsm(factor[:half, :half], b[:, :half]),
-            self.gemm(b[:, :half], factor[half:, :half], b[:, half:]),
-            self.trsm(factor[half:, half:], b[:, half:]),
-        )
+        if len(b) <= _TRSM_LEAF or not transpose:
+            return _substitute(factor, b, transpose)
+        return self._in_halves(_substitute, factor, b)
 
     def trsm_by_inverse(self, factor: Stored, b: Stored) -> Call:
-        if len(b) < 2 * len(factor):
-            return self.trsm(factor, b)
+        return (
+            self.trsm(factor, b) if len(b) <= _TRSM_LEAF else self._in_halves(_multiply_by_inverse, factor, b)
+        )
 
-        def invert_and_multiply() -> None:
-            inverse = scratch("inverse", factor.shape, factor.dtype).T
-            np.copyto(inverse, factor)
-            bind("trtri", "L", "N", len(factor), inverse, np.zeros(1, np.int32))()
-            bind("trmm", "R", "L", "T", "N", *b.shape, 1.0, inverse, b)()
-
-        return invert_and_multiply
+    def _in_halves(self, solve: Callable[[Stored, Stored], Call], factor: Stored, b: Stored) -> Call:
+        """OpenBLAS's TRSM runs at 60% of its GEMM, so halve the triangle until most of the work is GEMM."""
+        if len(factor) <= _TRSM_LEAF:
+            return solve(factor, b)
+        half = len(factor) // 32 * 16
+        return in_turn(
+            self._in_halves(solve, factor[:half, :half], b[:, :half]),
+            self.gemm(b[:, :half], factor[half:, :half], b[:, half:]),
+            self._in_halves(solve, factor[half:, half:], b[:, half:]),
+        )
 
     def syrk(self, a: Stored, c: Stored) -> Call:
-        return bind("syrk", "L", "N", *a.shape, -1.0, a, 1.0, c)
+        if a.dtype != np.uint16:
+            return bind("syrk", "L", "N", *a.shape, -1.0, a, 1.0, c)
+        if len(c) <= _SYRK_LEAF:
+            return self.gemm(a, a, c)
+        half = len(c) // 32 * 16
+        return in_turn(
+            self.syrk(a[:half], c[:half, :half]),
+            self.gemm(a[half:], a[:half], c[half:, :half]),
+            self.syrk(a[half:], c[half:, half:]),
+        )
 
     def gemm(self, a: Stored, b: Stored, c: Stored, transpose: bool = True) -> Call:
         large = c.size * a.shape[1] >= _LARGE_PRODUCT

@@ -69,6 +69,8 @@ def gemm(alpha: float, a: OnGpu, b: OnGpu, beta: float, c: OnGpu, transpose: boo
 
 
 def syrk(a: OnGpu, c: OnGpu) -> Call:
+    if a.dtype != c.dtype:
+        return gemm(-1.0, a, a, 1.0, c, True)
     arguments = (_LOWER, _PLAIN, *a.shape, _scalar(c, -1.0), *_matrix(a), _scalar(c, 1.0), *_matrix(c))
     return _cublas(_PREFIXES[c.dtype.char] + "syrk", arguments, a, c)
 

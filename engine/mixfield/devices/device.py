@@ -78,7 +78,7 @@ class Device(Protocol):
         """B <- B L^-T, by any route that is accurate when L is well conditioned."""
 
     def syrk(self, a: Stored, c: Stored) -> Call:
-        """C <- C - A A^T, on the lower triangle."""
+        """C <- C - A A^T, on the lower triangle. Libraries have no 16-bit SYRK, so that spoils the upper."""
 
     def gemm(self, a: Stored, b: Stored, c: Stored, transpose: bool = True) -> Call:
         """C <- C - A B^T, or C - A B without `transpose`."""

@@ -3,6 +3,7 @@
 import ctypes
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from mixfield.devices.device import Call
 AVX512, AVX512_BF16 = 0x27, 0xE7
 
 # SGEMM does not pack the operands of a product narrower than about 600, unless the left one's leading
-# dimension is a multiple of 1,024. From a width of 256, packing is a fifth quicker.
+# dimension is a multiple of 1,024. From a width of 256, packing is a fifth quicker on Intel's CPUs.
+# On AMD's it gains nothing, and the copies in that layout cost a few percent.
 UNPACKED_WIDTHS, PACKING_STRIDE = range(256, 600), 1024
 
 
@@ -31,6 +33,11 @@ def has(instructions: int) -> bool:
     """Whether the `bf16` extra is installed, and may use these instructions on this CPU."""
     library = _library()
     return library is not None and library.dnnl_get_effective_cpu_isa() & instructions == instructions
+
+
+@cache
+def gains_by_packing() -> bool:
+    return has(AVX512) and "GenuineIntel" in Path("/proc/cpuinfo").read_text()
 
 
 def gemm(a: Stored, b: Stored, c: Stored, transpose: bool) -> Call:

@@ -54,7 +54,7 @@ class Bands:
             for share, precision in self.shares[:-1]
         )
         by_offset += self.shares[-1][1] * tile_rows
-        # There is no POTRF or SYRK in 16 bits.
+        # Algorithm 1 has no POTRF or SYRK in 16 bits.
         return Precision(by_offset[0]).storage + by_offset[1:tile_rows]
 
 

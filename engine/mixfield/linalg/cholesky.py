@@ -94,7 +94,8 @@ class Cholesky:
         """SYRK for a diagonal tile; otherwise one GEMM for each run of tiles of one precision."""
         device, j = self._matrix.team.devices[block.place], block.column
         if j in block.tiles:
-            return [_bind(device, device.syrk, block.data, panel.operand(j, block.precision))]
+            operand = panel.operand(j, Precision(self.precisions[j][j]))
+            return [_bind(device, device.syrk, block.data, operand)]
         calls = []
         of_tile = {i: Precision(self.precisions[i][j]) for i in block.tiles}
         for tiles in runs(block.tiles, lambda i: (of_tile[i], panel.home(i, of_tile[i]))):

@@ -40,11 +40,12 @@ def cheapest_map(norms: Floats, low: Precision, deviation: float) -> tuple[Preci
 
     For a matrix close to the identity, L_ik is close to A_ik, and rounding the operands of tile (i, j) adds
     at most a constant times the sum over k < j of norm_ik norm_jk to the variance. Its flops grow as j.
+    A diagonal tile's updates can be lowered too: its POTRF stays in FP32.
 
     Returns:
         The map, and the standard deviation that it is expected to give.
     """
-    rows, columns = np.tril_indices(len(norms), -1)
+    rows, columns = np.tril_indices(len(norms))
     variances = _PRODUCT_VARIANCE * low.roundoff**2 * (norms @ norms.T)[rows, columns]
     order = np.argsort(variances / np.maximum(columns, 1), kind="stable")
     # Column 0 is never updated.
