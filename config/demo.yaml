@@ -5,7 +5,7 @@ seed: 2022
 holdout: 0.1
 # Each of these jobs takes seconds, and has little to lose. Leave this line out of a real campaign.
 checkpoints: false
-variants: [100D, 10D:90S, 10D:30S:60H, 5D:5S:90H, 1D:99H, 10D:90S+W, 1D:99H+W, 1D:99B+W, auto]
+variants: [100D, 10D:90S, 10D:30S:60H, 5D:5S:90H, 1D:99H, 1D:99H+W, auto]
 
 # The paper gives the weak effective range only: 0.3 and 0.7 are our choice.
 scenarios:
@@ -75,8 +75,10 @@ fits:
 scaling:
   accuracy:
     scenarios: [rough-weak, rough-medium, rough-strong, smooth-strong]
+    variants: [100D, 10D:90S, 10D:30S:60H, 5D:5S:90H, 1D:99H, 10D:90S+W, 1D:99H+W, 1D:99B+W, auto]
     sizes: [4096]
     replicates: 5
+    repeat: 2
   speed:
     scenarios: [rough-medium]
     sizes: [1600, 3200, 6400]

@@ -39,11 +39,20 @@ def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Seque
     computes = [replace(compute, threads=threads, grid=grid) for compute in job.computes]
     timed = _simulated(job.data, job.fields, computes[0]) if job.fields else _fitted(*inputs)
     timer = _Timer(job, timed, threads, _cores_of(grid))
-    timings = [rows for compute in computes for rows in timer.schedules(compute)]
+    passes = [
+        [rows for compute in computes for rows in timer.schedules(compute)]
+        for _ in range(_passes(len(timed.locations)))
+    ]
+    timings = [min(tries, key=lambda rows: rows[0].seconds) for tries in zip(*passes, strict=True)]
     for rows in timings:
         for row, reference in zip(rows, timings[0], strict=False):
             row.fp64_error = row.loglik - reference.loglik
     return to_dataset([row for rows in timings for row in rows])
+
+
+def _passes(n: int) -> int:
+    """One hiccup of the machine outlasts all of a small problem's repeats, so each variant is revisited."""
+    return max(1, min(4, 4000 // n))
 
 
 def _simulated(name: str, fields: Fields, compute: Compute) -> _Timed:
