@@ -11,12 +11,15 @@ from mixfield.arrays import Floats
 HELD_OUT = 500
 VARIANTS = ("10D:90S", "1D:99H", "10D:90S+W", "1D:99H+W", "auto")
 FP64 = mf.Compute(precision="100D")
+# The paper's own. Without it the range runs on to where FP64's own rounding is above the tolerance.
+WIND_BOUND = mf.Search(upper={"range": 5})
 
 
 def measure(name: str, locations: Floats, values: Floats, truth: dict[str, float] | None) -> None:
     order = np.random.default_rng(0).permutation(len(values))
     targets, data = locations[order[:HELD_OUT]], (locations[order[HELD_OUT:]], values[order[HELD_OUT:]])
-    exact, automatic = mf.fit(*data, compute=FP64), mf.fit(*data)
+    search = WIND_BOUND if name == "wind" else mf.Search()
+    exact, automatic = mf.fit(*data, search=search, compute=FP64), mf.fit(*data, search=search)
     assert exact.theta, exact.message
     assert automatic.theta, automatic.message
     theta = truth or exact.theta

@@ -3,7 +3,7 @@
 The exact likelihood differs from Vecchia's by a small, smooth function. A stencil of exact values gives a
 quadratic for that difference, and the cheap sum of the two is maximised. That repeats until the step is no
 longer than the stencil and gains what was foretold. Each of the guide's summits that could be the highest
-gets such an ascent.
+gets such an ascent. Where the guide proves poor, so does each peak of exact values along its ridge.
 """
 
 import math
@@ -27,6 +27,8 @@ _RETREATS = (0.0, 0.25, 1.0, 3.0)
 _ROUNDING_OF_BANDS = 0.005
 # In log-likelihood: more than an exact ascent gains over the guide's summit.
 _WITHIN_REACH = 1.0
+# A guide is poor if it is this far off in log-likelihood, and this many standard errors in its summit.
+_POOR_VALUE, _POOR_PLACE = 20.0, 2.0
 
 
 def rounding_allowance(objective: Objective) -> float:
@@ -60,15 +62,48 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
             best = outcome
         if best.evaluation is None:
             return best
-    # On a single hill in low precision, a higher value is rounding.
-    if best.status == "converged" and objective.best and (len(summits) > 1 or objective.factored.in_fp64):
-        excess = objective.loglik(objective.best[0]) - _height(best)
-        if excess > 2 * max(tolerance, rounding_allowance(objective), TOLERANCE):
-            message = (
-                f"this maximum is a local one: the likelihood is {excess:.2g} higher elsewhere, where the "
-                f"search could place none; {guide.remedy}"
-            )
-            return replace(best, status="stalled", message=message)
+    trusted = objective.factored.in_fp64 or objective.factored.arithmetic.estimated_error is not None
+    if trusted and "range" in space.names:
+        best = _despite_the_guide(objective, guide, tolerance, summits[0].shape, best)
+    # On a single hill in unchecked low precision, a higher value is rounding.
+    doubted = best.status == "converged" and (trusted or len(summits) > 1)
+    if doubted and (excess := _excess(objective, best, tolerance)):
+        message = (
+            f"this maximum is a local one: the likelihood is {excess:.2g} higher elsewhere, where the "
+            f"search could place none; {guide.remedy}"
+        )
+        return replace(best, status="stalled", message=message)
+    return best
+
+
+def _excess(objective: Objective, outcome: Outcome, tolerance: float) -> float:
+    """How much higher a point was seen, if that is more than rounding."""
+    excess = objective.loglik(objective.best[0]) - _height(outcome) if objective.best else 0.0
+    return excess if excess > 2 * max(tolerance, rounding_allowance(objective), TOLERANCE) else 0.0
+
+
+def _despite_the_guide(
+    objective: Objective, guide: Guide, tolerance: float, top: Quadratic, best: Outcome
+) -> Outcome:
+    """Data that are far from the model can have a hill, at another range, that the guide does not show."""
+    assert best.point is not None
+    space = guide.space
+    miss = abs(_height(best) - top.value)
+    settled = best.status == "converged" and not _excess(objective, best, tolerance)
+    if miss < _POOR_VALUE or (settled and top.distance(space.coordinates(best.point)) < _POOR_PLACE):
+        return best
+    # The guide's error is a sum of many terms, and varies by about the root of its size.
+    ridge = guide.ridge(top.centre, 3 * math.sqrt(miss))
+    values = [-math.inf, *(objective.loglik(space.point(u)) for u in ridge), -math.inf]
+    peaks = [(values[i + 1], u) for i, u in enumerate(ridge) if values[i + 1] >= max(values[i : i + 3])]
+    axis = space.names.index("range")
+    climbed = space.coordinates(best.point)[axis]
+    for value, u in sorted(peaks, key=lambda peak: -peak[0]):
+        known = abs(u[axis] - climbed) < 1 and value <= _height(best)
+        if not known and value > _height(best) - math.sqrt(miss) / 2:
+            outcome = _ascend(objective, guide, tolerance, u, top.axes())
+            if _height(outcome) > _height(best) + tolerance / 2:
+                best = outcome
     return best
 
 
@@ -165,6 +200,10 @@ class _Ascent:
             if unhindered and same_faces and foretold < self._tolerance / 10:
                 return summit
             gained = self._exact(there) - value
+            if length > _FIRST_RADIUS and -allowance < gained < foretold / 10:
+                # So long and poor a step may have crossed the summit, into noise that hides the way back.
+                self._radius = min(self._radius, length) / 3
+                continue
             if gained <= -allowance:
                 self._radius = max(min(self._radius, length), self._stencil) / 3
                 self._setbacks += 1

@@ -22,6 +22,7 @@ _MOST_CLIMBS = 6
 _PROMISING = 4.0
 # A summit this little above white noise may have rivals.
 _FAINT = 15.0
+_ALONG_RIDGE = (1, 2, 3, 4, 5, 7)
 
 
 class Guide:
@@ -67,6 +68,24 @@ class Guide:
         if self._summits is None:
             self._summits = self._search()
         return self._summits
+
+    def ridge(self, top: Floats, depth: float) -> list[Floats]:
+        """The best points for a series of ranges either side of a summit, until they lie `depth` below it."""
+        axis, box = self.space.names.index("range"), self.space.box
+        sides: list[list[Floats]] = [[], []]
+        for side, direction in zip(sides, (-1, 1), strict=True):
+            u = top
+            for offset in _ALONG_RIDGE:
+                if not box.lower[axis] <= (coordinate := top[axis] + direction * offset) <= box.upper[axis]:
+                    break
+                face, start = self.holding(axis, coordinate), np.delete(u, axis)
+                if face(start) == -math.inf:
+                    break
+                best = climb(face, start, face.space.box, 100 * _TOLERANCE).shape
+                if best.value < self(top) - depth:
+                    break
+                side.append(u := np.insert(best.centre, axis, coordinate))
+        return [*reversed(sides[0]), top, *sides[1]]
 
     def _in_sharp(self, u: Floats) -> float:
         return self._at(self._sharp.point(u))
