@@ -25,7 +25,7 @@ from mixfield.linalg.tiles import TileMatrix, Tiling
 Result = TypeVar("Result")
 FP64 = mf.Compute(precision="100D")
 MEDIUM = SCENARIOS["rough, medium"]
-PAPER_SAMPLE = 4
+PAPER_SAMPLE = 8
 
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float]:

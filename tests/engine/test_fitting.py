@@ -310,6 +310,16 @@ def test_fused_replicates_share_factors_and_a_stranger_gets_its_own_fit():
         assert fit.coefficients == pytest.approx(alone.coefficients, abs=1e-2)
 
 
+@pytest.mark.parametrize(("theta", "nodes"), [(SMOOTH, 78), (ROUGH, 156)])
+def test_fusion_takes_the_rest_of_its_grid_only_when_half_will_not_do(theta, nodes):
+    field = mf.simulate(360, theta, replicates=20, seed=1)
+    model, search = mf.Model(trend="none"), mf.Search(method="fused")
+    fits = mf.fit_replicates(field.locations, field.values, model=model, search=search)
+    assert {fit.method for fit in fits} == {"fused"}
+    assert nodes < sum(fit.factorizations for fit in fits) <= nodes + 12 + 20
+    assert_is_maximum(fits[0])
+
+
 def test_fusion_does_not_vouch_for_a_noisy_surface():
     field, compute = (
         mf.simulate(200, SMOOTH | {"smoothness": 1.0}, replicates=8),

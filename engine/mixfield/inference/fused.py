@@ -4,23 +4,22 @@ One factor gives every replicate's likelihood. A Chebyshev grid of factors aroun
 therefore gives each replicate an interpolant, which is maximised and then checked against exact values.
 """
 
-import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from mixfield.arrays import Floats
+from mixfield.arrays import Floats, Indices
 from mixfield.inference.guide import Guide
 from mixfield.inference.newton import Box, Quadratic, climb
 from mixfield.inference.objective import Objective, Outcome
 from mixfield.inference.problem import Evaluation
 from mixfield.inference.space import Space
 
-_NODES_ON_AXIS = {1: 14, 2: 11, 3: 8}
+_NODES_ON_AXIS = {1: 14, 2: 12, 3: 8}
 _STANDARD_ERRORS = 4.0
-_INNER = 0.97
+_INNER, _OFF_THE_BOUNDS = 0.97, 0.99
 _CHECKS = 12
 _COST_OF_OWN_FIT = 8
 
@@ -55,26 +54,37 @@ class _Region:
         return np.asarray(self.centre + self.axes @ t)
 
 
+def _grids(dimensions: int) -> list[tuple[Floats, Indices]]:
+    """Points of the cube, a row each, and as many rows of degrees. Each grid holds the one before."""
+    count = _NODES_ON_AXIS[dimensions]
+    if dimensions != 2:
+        degrees = np.array(list(np.ndindex((count,) * dimensions)))
+        return [(chebyshev.chebpts1(count)[degrees], degrees)]
+    degrees = np.array(list(np.ndindex(count, count + 1)))
+    sides = [chebyshev.chebpts2(count + axis)[degrees[:, axis]] for axis in (0, 1)]
+    points, total = _OFF_THE_BOUNDS * np.column_stack(sides), degrees.sum(axis=1)
+    # Padua points: every other node determines the polynomials of about half of the degrees.
+    return [(points[total % 2 == 0], degrees[total < count]), (points, degrees)]
+
+
 class _Interpolant:
     """The log-determinant, and each replicate's log sum of squares and trend coefficients."""
 
-    def __init__(self, evaluations: list[Evaluation], nodes: Floats, dimensions: int) -> None:
+    def __init__(self, evaluations: list[Evaluation], nodes: Floats, degrees: Indices) -> None:
         self._freedom = evaluations[0].freedom
         samples = [
             np.column_stack([np.full(len(e.squares), e.log_determinant), np.log(e.squares), e.coefficients])
             for e in evaluations
         ]
-        self._degrees = np.arange(len(nodes))
-        to_series = np.linalg.inv(chebyshev.chebvander(nodes, len(nodes) - 1))
-        series = np.reshape(samples, (len(nodes),) * dimensions + samples[0].shape)
-        for axis in range(dimensions):
-            series = np.moveaxis(np.tensordot(to_series, series, (1, axis)), 0, axis)
-        self._series = np.ascontiguousarray(np.moveaxis(series, (-2, -1), (0, 1)))
+        self._degrees = degrees
+        to_series = np.linalg.inv([self._polynomials(t) for t in nodes])
+        self._series = np.stack(samples, axis=-1) @ to_series.T
+
+    def _polynomials(self, t: Floats) -> Floats:
+        return np.asarray(np.cos(self._degrees * np.arccos(t)).prod(axis=1))
 
     def __call__(self, replicate: int, t: Floats) -> Evaluation:
-        values = self._series[replicate]
-        for polynomials in np.cos(np.outer(np.arccos(t[::-1]), self._degrees)):
-            values = values @ polynomials
+        values = self._series[replicate] @ self._polynomials(t)
         return Evaluation(float(values[0]), np.exp(values[1:2]), values[None, 2:], self._freedom)
 
 
@@ -84,29 +94,26 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
     dimensions = len(space.names)
     if dimensions not in _NODES_ON_AXIS:
         return [f"fusion searches 1 to 3 parameters besides a free variance, not {dimensions}"] * count
-    nodes = chebyshev.chebpts1(_NODES_ON_AXIS[dimensions])
-    if len(nodes) ** dimensions > _COST_OF_OWN_FIT * dimensions * count:
-        return [
-            f"{count} replicates are too few to repay a grid of {len(nodes) ** dimensions} factors"
-        ] * count
+    grids = _grids(dimensions)
+    if (least := len(grids[0][0])) > _COST_OF_OWN_FIT * dimensions * count:
+        return [f"{count} replicates are too few to repay a grid of {least} factors"] * count
     if not (pooled := guide.summits()):
         return ["the pooled likelihood is defined at no start"] * count
     region = _Region.around(pooled[0].shape, space.box)
-    grid = np.array(list(itertools.product(nodes, repeat=dimensions)))
-    evaluations = []
-    # The smoothest corner is the likeliest to break down or to raise the precision, so it goes first.
-    for t in grid[::-1]:
-        if (evaluation := objective.evaluate(space.point(region.at(t)))) is None:
-            return ["the factorization broke down on the shared grid"] * count
-        evaluations.append(evaluation)
-    evaluations.reverse()
-    on_grid = [e.logliks(space.point(region.at(t)).variance) for e, t in zip(evaluations, grid, strict=True)]
-    surfaces = _Surfaces(space, region, _Interpolant(evaluations, nodes, dimensions))
-    maxima = [surfaces.maximum(r, grid[best], tolerance) for r, best in enumerate(np.argmax(on_grid, axis=0))]
-    errors = surfaces.errors(objective, maxima)
     # A miss oscillates about once a node, so it tilts the surface by miss * nodes / (the region's half-width)
     # a standard error, and a tilt g costs g^2 / 2 of the maximum. The checks are a sample, hence the 2.
-    places_maximum = math.sqrt(tolerance) * _STANDARD_ERRORS / len(nodes) / 2
+    places_maximum = math.sqrt(tolerance) * _STANDARD_ERRORS / _NODES_ON_AXIS[dimensions] / 2
+    checks: list[Floats] = []
+    for grid, degrees in grids:
+        if (found := _interpolate(objective, space, region, grid, degrees)) is None:
+            return ["the factorization broke down on the shared grid"] * count
+        surfaces, starts = found
+        maxima = [surfaces.maximum(replicate, start, tolerance) for replicate, start in enumerate(starts)]
+        checks = checks or _spread(maxima)
+        errors = surfaces.errors(objective, checks, count)
+        to_mend = np.sum(errors > tolerance / 2) + _COST_OF_OWN_FIT * np.sum(errors > places_maximum)
+        if checks and to_mend < len(grid):
+            break
     outcomes: list[Outcome | str] = []
     for replicate, (top, error) in enumerate(zip(maxima, errors, strict=True)):
         if top is None:
@@ -143,20 +150,39 @@ class _Surfaces:
         inside = np.abs(summit.shape.centre).max() < _INNER
         return summit.shape.centre if inside and summit.reached and summit.is_strict(cube) else None
 
-    def errors(self, objective: Objective, maxima: list[Floats | None]) -> Floats:
-        """Each interpolant's worst miss of exact values, taken at maxima that are spread over the rest."""
-        errors = np.zeros(len(maxima))
-        tops = np.array([top for top in maxima if top is not None]).reshape(-1, len(self.region.centre))
-        if not len(tops):
-            return errors
-        gaps = 1 / (1e-9 + np.linalg.norm(tops - tops.mean(axis=0), axis=1))
-        for check in range(min(_CHECKS, len(tops))):
-            t = tops[gaps.argmax()]
-            distances = np.linalg.norm(tops - t, axis=1)
-            gaps = np.minimum(gaps, distances) if check else distances
+    def errors(self, objective: Objective, checks: list[Floats], count: int) -> Floats:
+        """Each interpolant's worst miss of the exact values at `checks`."""
+        errors = np.zeros(count)
+        for t in checks:
             point = self.space.point(self.region.at(t))
             if (exact := objective.evaluate(point)) is None:
-                return np.full(len(maxima), math.inf)
-            interpolated = [self.loglik(replicate, t) for replicate in range(len(maxima))]
+                return np.full(count, math.inf)
+            interpolated = [self.loglik(replicate, t) for replicate in range(count)]
             errors = np.maximum(errors, np.abs(exact.logliks(point.variance) - interpolated))
         return errors
+
+
+def _interpolate(
+    objective: Objective, space: Space, region: _Region, grid: Floats, degrees: Indices
+) -> tuple[_Surfaces, Floats] | None:
+    """The surfaces and each replicate's highest node, or None after a breakdown."""
+    evaluations, logliks = [], []
+    # The smoothest corner is the likeliest to break down or to raise the precision, so it goes first.
+    for t in (nodes := grid[::-1]):
+        if (evaluation := objective.evaluate(point := space.point(region.at(t)))) is None:
+            return None
+        evaluations.append(evaluation)
+        logliks.append(evaluation.logliks(point.variance))
+    return _Surfaces(space, region, _Interpolant(evaluations, nodes, degrees)), nodes[
+        np.argmax(logliks, axis=0)
+    ]
+
+
+def _spread(maxima: list[Floats | None]) -> list[Floats]:
+    """The most central of the maxima, and then each time the one furthest from those taken."""
+    if not len(tops := np.array([top for top in maxima if top is not None])):
+        return []
+    taken = [tops[np.linalg.norm(tops - tops.mean(axis=0), axis=1).argmin()]]
+    while len(taken) < min(_CHECKS, len(tops)):
+        taken.append(tops[np.linalg.norm(tops[:, None] - taken, axis=2).min(axis=1).argmax()])
+    return taken
