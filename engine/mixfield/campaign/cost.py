@@ -107,7 +107,7 @@ def work_of(job: Section, n: int, targets: int) -> Work:
     if isinstance(job, TimingJob):
         # With `optimisations`: also no lookahead, the bound, and on GPUs the other mapping, twice.
         runs = 1 if not job.optimisations else 5 if job.computes[0].device == "cuda" else 3
-        timed = ((compute, runs * job.repeat) for compute in job.computes)
+        timed = ((compute, runs * job.repeat) for compute in (*job.computes, job.computes[0]))
         if job.fields is None:
             return Work(max(1, n - targets), tuple(timed), 1)
         return Work(n, ((job.computes[0], 1), *timed), job.fields.replicates)

@@ -43,11 +43,17 @@ def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Seque
         [rows for compute in computes for rows in timer.schedules(compute)]
         for _ in range(_passes(len(timed.locations)))
     ]
-    timings = [min(tries, key=lambda rows: rows[0].seconds) for tries in zip(*passes, strict=True)]
+    timings = [min(tries, key=_seconds) for tries in zip(*passes, strict=True)]
+    # A reference that met a slow spell would inflate every speed-up, so it is timed last as well as first.
+    timings[0] = min(timings[0], next(timer.schedules(computes[0])), key=_seconds)
     for rows in timings:
         for row, reference in zip(rows, timings[0], strict=False):
             row.fp64_error = row.loglik - reference.loglik
     return to_dataset([row for rows in timings for row in rows])
+
+
+def _seconds(rows: list[TimingRow]) -> float:
+    return rows[0].seconds
 
 
 def _passes(n: int) -> int:
