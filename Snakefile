@@ -35,6 +35,7 @@ RESULTS = PLAN.folder
 
 
 include: "workflow/rules/resources.smk"
+include: "workflow/rules/exhibits.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/scaling.smk"

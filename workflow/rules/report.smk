@@ -7,18 +7,6 @@ REPORTS = Path(workflow.basedir, "reports")
 report: "../captions/campaign.rst"
 
 
-def exhibits(folder, suffix, subcategory):
-    """For `snakemake --report`: a category for each study."""
-    return report(
-        directory(f"{RESULTS}/{folder}"),
-        patterns=["{study,[^./]+}.{name}." + suffix],
-        caption="../captions/exhibit.rst",
-        category="{study}",
-        subcategory=subcategory,
-        labels={"name": "{name}"},
-    )
-
-
 rule gather_tables:
     input:
         fits=[f"{RESULTS}/fits/{step}.nc" for step in PLAN.fits],
