@@ -199,6 +199,13 @@ def test_the_literal_profile_plans_the_scaling_campaign(tmp_path):
     )
 
 
+def test_a_dry_run_plans_a_dataset_whose_size_is_not_yet_known(tmp_path):
+    settings = config(100, data=["d"]) | {"datasets": {"d": {"path": "a.csv"}}}
+    (project(tmp_path, yaml.safe_dump(settings)) / "a.csv").touch()
+    assert finish(start(tmp_path, "--profile", "cluster", "--dry-run")) == 0, output(tmp_path)
+    assert "Fitting f/d/100D/from-1" in output(tmp_path)
+
+
 def test_the_manual_names_every_key_of_the_site_file():
     manual = (ROOT / "docs/clusters.md").read_text()
     assert [key for key in [*Site.model_fields, *GpuNodes.model_fields] if f"`{key}`" not in manual] == []

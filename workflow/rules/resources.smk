@@ -1,5 +1,7 @@
 # Each function takes a stage's steps, and gives a rule's directive for whichever step a job is.
 
+from errno import ENOENT
+
 from mixfield.campaign.resources import LAUNCH, SLURM, local_cores, local_resources
 
 
@@ -25,8 +27,11 @@ def threads_of(steps):
 
 def resources_of(steps):
     def resource(name):
-        def value(wildcards, threads, attempt):
+        def value(wildcards, input, threads, attempt):
             step = steps[wildcards.step]
+            if name in SLURM and CLUSTER.allocation(step) is None:
+                # A dry run shows <TBD> for a resource that waits for a missing input.
+                raise FileNotFoundError(ENOENT, "Not read yet", input[0])
             return (
                 CLUSTER.resources(step, attempt)
                 if CLUSTER
