@@ -13,6 +13,7 @@ from matplotlib.ticker import LogLocator
 from looks import ALARM, WIDTH, Look, show_decades, wrapped
 from mixfield.arrays import Floats
 from mixfield.campaign.summaries import true_value
+from mixfield.campaign.verdicts import FINISHED
 from tidy import in_order, split
 
 _REACH = 4.0
@@ -72,7 +73,7 @@ def count_fits(fits: pd.DataFrame, quantity: str) -> dict[str, int]:
     estimated = fits["variance"].notna()
     return {
         "in the box": int(held.sum()),
-        "not converged": int((held & estimated & (fits["status"] != "converged")).sum()),
+        "not converged": int((held & estimated & ~fits["status"].isin(FINISHED)).sum()),
         "failed": int((~held | ~estimated).sum()),
     }
 

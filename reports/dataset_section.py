@@ -45,7 +45,8 @@ def dataset_exhibits(
                 f"{name}.dataset.{ending}",
                 f"Fits of {facet}",
                 f"As the paper's Tables 1 and 2. {about} Standard errors are in brackets. Uncertainty is the "
-                "kriging variance at the held-out points.",
+                "kriging variance at the held-out points. A powered exponential's range is a distance "
+                "raised to the smoothness.",
                 dataset_table(fits),
                 [*messages, *arithmetic_notes(fits)],
             )

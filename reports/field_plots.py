@@ -28,7 +28,7 @@ def draw_field(points: pd.DataFrame, surface: pd.DataFrame, gridded: bool) -> Fi
     surface = surface.assign(deviation=np.sqrt(surface["variance"].astype(float)))
     paint = _mesh if gridded else _scatter
     paint(mean, surface, "mean", "Kriging mean", "both", **colours)
-    paint(deviation, surface, "deviation", "Kriging standard deviation", "neither", cmap="cividis")
+    paint(deviation, surface, "deviation", "Kriging standard deviation", "neither", cmap="cividis_r")
     for axes in (mean, deviation):
         axes.sharex(data)
         axes.sharey(data)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from small_config import SMALL, parse
 
-from boxplots import Quantity, draw_boxplots, panel_limits
+from boxplots import Quantity, count_fits, draw_boxplots, panel_limits
 from field_plots import draw_checks, draw_field
 from looks import variant_looks
 from map_plots import arithmetic_notes, draw_maps
@@ -118,3 +118,9 @@ def test_a_swept_number_goes_along_x_in_order_and_the_other_keys_make_the_panels
     uniform, clustered = draw_trends(against(cells, "n"), "n", {"mspe": ("MSPE", None)}, LOOKS).axes
     assert uniform.get_title("left").split() == ["rough,", "design", "=", "uniform"]
     assert clustered.lines[0].get_xydata().tolist() == [[80, 5], [900, 3], [1000, 4]]
+
+
+def test_a_maximum_on_a_bound_is_not_counted_as_unconverged():
+    statuses = ["converged", "at_bound", "stalled", "max_evaluations", "not_positive_definite"]
+    fits = pd.DataFrame({"status": statuses, "variance": [1, 1, 1, 1, np.nan]})
+    assert count_fits(fits, "variance") == {"in the box": 4, "not converged": 2, "failed": 1}

@@ -85,3 +85,22 @@ def test_targets_must_match_the_data():
         mf.predict(XY, Z, [[0, 0, 0]], THETA)
     with pytest.raises(mf.InputError, match="targets have 0 covariates"):
         mf.predict(XY, Z, [[0, 0]], THETA, covariates=Z**2)
+
+
+@pytest.mark.parametrize(
+    ("call", "remedy"),
+    [
+        (lambda at, z, theta: mf.fit(at, z, model="matern"), "mixfield.Model"),
+        (lambda at, z, theta: mf.fit(at, z, search="paper"), "mixfield.Search"),
+        (lambda at, z, theta: mf.loglik(at, z, theta, compute="100D"), "mixfield.Compute"),
+        (lambda at, z, theta: mf.predict(at, z, at, theta, model="matern"), "mixfield.Model"),
+        (lambda at, z, theta: mf.simulate_conditional(at, z, at, theta, compute="auto"), "mixfield.Compute"),
+        (lambda at, z, theta: mf.simulate(9, theta, model="matern"), "mixfield.Model"),
+        (lambda at, z, theta: mf.loglik(at, z, list(theta.values())), "give a dict"),
+    ],
+)
+def test_a_setting_of_the_wrong_kind_is_told_its_form(call, remedy):
+    theta = {"variance": 1.5, "range": 0.1, "smoothness": 0.6}
+    field = mf.simulate(20, theta)
+    with pytest.raises(mf.InputError, match=remedy):
+        call(field.locations, field.values[0], theta)

@@ -13,7 +13,7 @@ from mixfield.campaign.config import Scaling
 from mixfield.campaign.plan import REFERENCE, Plan
 from mixfield.campaign.summaries import FACET, groups, of_reference
 
-_FINISHED = ["converged", "at_bound"]
+FINISHED = ["converged", "at_bound"]
 
 
 @dataclass(kw_only=True)
@@ -74,11 +74,11 @@ def _fitted(fits: pd.DataFrame, tolerance: float) -> Iterator[Candidate]:
     broken = (
         fits["variance"].isna() | (fits["status"] == "not_positive_definite") | (fits["kriging"] != "done")
     )
-    unfinished = ~broken & ~fits["status"].isin(_FINISHED)
+    unfinished = ~broken & ~fits["status"].isin(FINISHED)
     fits = fits.assign(
         broken=broken,
         unfinished=unfinished,
-        alone=unfinished & reference["status"].isin(_FINISHED),
+        alone=unfinished & reference["status"].isin(FINISHED),
         lost=reference["fp64_loglik"] - fits["fp64_loglik"],
         error=(fits["loglik"] - fits["fp64_loglik"]).abs(),
     )

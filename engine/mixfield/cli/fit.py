@@ -82,6 +82,7 @@ def fit(
         if checkpoint is not None and checkpoint.resolve() == out.resolve():
             raise InputError(f"--checkpoint and --out both name {out}: give each its own file")
     observations = read_data(data, selection)
+    model_flags.note_degrees(observations.geographic)
     replicates, n = observations.values.shape
 
     from mixfield.campaign.checkpoint import Checkpoint

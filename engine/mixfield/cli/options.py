@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mixfield.cli.messages import tell
 from mixfield.cli.ranks import check_grid, default_grid
 from mixfield.errors import InputError
 
@@ -53,6 +54,10 @@ class ModelFlags:
             if self.nugget and "nugget" not in theta:
                 raise InputError("only fit estimates a nugget: give its value in --theta, as nugget=0.1")
         return model
+
+    def note_degrees(self, geographic: bool) -> None:
+        if geographic and self.distance is None:
+            tell("note: longitude and latitude are taken as a plane: use --distance chordal for the sphere")
 
     def check_against(self, fitted: "Model", theta: "Theta") -> None:
         saved = asdict(fitted) | {"nugget": "nugget" in theta}

@@ -99,7 +99,10 @@ def _estimate(value: float, error: float | None) -> str:
 
 
 def fit_lines(fit: "Fit") -> Lines:
-    lines = {"n": str(fit.n), "status": fit.status, "method": fit.method}
+    from mixfield.covariance.kernels import KERNELS
+
+    model = f"{fit.model.kernel} kernel, {fit.model.distance} distance, trend {fit.model.trend}"
+    lines = {"n": str(fit.n), "status": fit.status, "method": fit.method, "model": model}
     if fit.message and fit.status == "converged":
         lines["note"] = fit.message
     for name, value in (fit.theta or {}).items():
@@ -109,6 +112,11 @@ def fit_lines(fit: "Fit") -> Lines:
             lines[name] = _estimate(value, fit.standard_errors[name])
         else:
             lines[name] = f"{value:.6g} (fixed)"
+    if fit.theta is not None:
+        theta = fit.model.complete(fit.theta)
+        distance = KERNELS[fit.model.kernel].effective_range(theta["range"], theta["smoothness"])
+        unit = "in the coordinates' units" if fit.model.distance == "euclidean" else "km"
+        lines["effective range"] = f"{distance:.4g} {unit}, where the correlation falls to 0.05"
     if fit.microergodic is not None:
         lines["microergodic"] = _estimate(fit.microergodic, fit.microergodic_error)
     cost = {"factorizations": f"{fit.factorizations:.4g}", "seconds": f"{fit.seconds:.3g}"}

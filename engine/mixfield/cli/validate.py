@@ -58,6 +58,7 @@ def validate(
     search = Search(fix=parse_theta(fix, "--fix"))
     points, held_out = read_split(data, selection, split)
     tell_notes(data, points.notes)
+    model_flags.note_degrees(points.geographic)
     fitted, tested = points.take(~held_out), points.take(held_out)
     with (
         file_rows(fitted),

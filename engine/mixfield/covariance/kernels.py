@@ -37,6 +37,18 @@ class Kernel:
     def smoothness_limit(self, distance: str) -> float:
         return self.max_on_sphere if distance == "great-circle" else self.max_smoothness
 
+    def effective_range(self, range_: float, smoothness: float) -> float:
+        """The distance at which the correlation is 0.05: zero or infinity where FP64 cannot hold it."""
+        from scipy.optimize import brentq
+
+        def excess(log_distance: float) -> float:
+            with np.errstate(over="ignore"):
+                return float(self.correlation(np.exp([log_distance]), range_, smoothness)[0]) - 0.05
+
+        if excess(-700) < 0:
+            return 0.0
+        return math.inf if excess(700) > 0 else math.exp(brentq(excess, -700, 700))
+
     def check_smoothness(self, value: float, distance: str) -> None:
         if value != self.fixed.get("smoothness", value):
             raise InputError(f"the {self.name} kernel has no smoothness to set: leave it out, or use matern")

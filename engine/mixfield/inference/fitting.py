@@ -24,7 +24,7 @@ from mixfield.inference.likelihood import fp64_logliks
 from mixfield.inference.objective import Objective, Outcome, OutOfEvaluationsError, PrecisionRaisedError
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic
-from mixfield.inference.settings import PARAMETERS, Compute, Model, Search
+from mixfield.inference.settings import PARAMETERS, Compute, Model, Search, check_settings
 from mixfield.inference.uncertainty import Uncertainty, uncertainty
 
 Progress = Callable[[int, int, float | None], None]
@@ -81,6 +81,7 @@ def fit_replicates(
     journal: Journal | None = None,
 ) -> list[Fit]:
     """`fit` for each row of `values`. Unless they are fused, no replicate's fit depends on another."""
+    check_settings(model=model, compute=compute, search=search)
     if model.trend is None and search.method == "paper":
         model = replace(model, trend="none")
     fitter = _Fitter(Problem(locations, values, model, covariates), compute, search, progress, journal)
@@ -228,6 +229,8 @@ class _Fitter:
                 f"the estimate of {' and '.join(outcome.at_bound)} lies on a bound, and has no standard "
                 "error: widen a bound that was set, or else fix the parameter or try another model"
             )
+            if outcome.at_bound == ("nugget",) and outcome.point and not outcome.point.correlation.noise:
+                message = "the likelihood is highest with no nugget, which therefore has no standard error"
         theta = loglik = None
         errors = Uncertainty(dict.fromkeys(constraints.free), None, None)
         coefficients: tuple[float, ...] = ()

@@ -17,7 +17,7 @@ from mixfield.errors import InputError, NumericalError
 from mixfield.inference.checks import as_covariates, as_field, as_locations, check_count, check_distinct
 from mixfield.inference.problem import Problem, correlation_of
 from mixfield.inference.results import Prediction, Simulation
-from mixfield.inference.settings import Compute, Model, Theta
+from mixfield.inference.settings import Compute, Model, Theta, check_settings
 
 _TARGETS_IN_BLOCK = (64, 1024)
 _NUMBERS_IN_BLOCK = 2**24
@@ -128,6 +128,7 @@ def predict(
     Args:
         refine: Bring the means to FP64 accuracy by iterative refinement. The variances stay the factor's.
     """
+    check_settings(model=model, compute=compute)
     problem = Problem(locations, as_field(values), model, covariates)
     return Kriging(problem, theta, compute, targets, target_covariates).predict(refine)
 
@@ -154,6 +155,7 @@ def simulate_conditional(
             f"conditional simulation holds the targets' joint covariance, so it takes at most "
             f"{_MOST_SIMULATED} of them, not {count}: use a coarser grid or a smaller region"
         )
+    check_settings(model=model, compute=compute)
     problem = Problem(locations, as_field(values), model, covariates)
     kriging = Kriging(problem, theta, compute, targets, target_covariates)
     mean, of_trend, conditional = kriging.block(slice(None))

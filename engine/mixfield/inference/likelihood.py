@@ -13,7 +13,7 @@ from mixfield.errors import NumericalError
 from mixfield.inference.checks import as_field, check_count, check_distinct
 from mixfield.inference.problem import Problem, correlation_of
 from mixfield.inference.results import Likelihood
-from mixfield.inference.settings import Compute, Model, Theta
+from mixfield.inference.settings import Compute, Model, Theta, check_settings
 
 
 def loglik(
@@ -61,6 +61,7 @@ def loglik_replicates(
     verify: bool = False,
 ) -> list[Likelihood]:
     """`loglik` for each row of `values`, from one factorization."""
+    check_settings(model=model, compute=compute)
     check_count("repeat", repeat)
     theta = model.complete(theta)
     problem = Problem(locations, values, model, covariates)

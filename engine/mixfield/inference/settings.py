@@ -26,6 +26,8 @@ def check_choice(setting: str, value: str, choices: Collection[str]) -> None:
 
 
 def check_names(setting: str, theta: Theta) -> None:
+    if not isinstance(theta, Mapping):
+        raise InputError(f"{setting} is {theta!r}: give a dict of parameters by name, as in {{'range': 0.1}}")
     for name in theta:
         if name not in PARAMETERS:
             raise InputError(f"{setting} names {name!r}: the parameters are {', '.join(PARAMETERS)}")
@@ -102,3 +104,15 @@ class Search:
             raise InputError(f"the search's tolerance is {self.tolerance}: it must be above zero")
         if self.max_evaluations < 1:
             raise InputError(f"max_evaluations is {self.max_evaluations}: it must be at least 1")
+
+
+def check_settings(**settings: object) -> None:
+    """Refuse a slip such as model="matern"."""
+    for name, given in settings.items():
+        kind, example = {
+            "model": (Model, 'kernel="matern"'),
+            "compute": (Compute, 'precision="100D"'),
+            "search": (Search, 'method="fast"'),
+        }[name]
+        if not isinstance(given, kind):
+            raise InputError(f"{name} is {given!r}: write it as mixfield.{kind.__name__}({example})")

@@ -13,7 +13,7 @@ from mixfield.inference.checks import as_locations, check_count, check_distinct
 from mixfield.inference.designs import DESIGNS, Seed, jittered_grid
 from mixfield.inference.problem import correlation_of
 from mixfield.inference.results import Simulation
-from mixfield.inference.settings import Compute, Model, Theta, check_choice
+from mixfield.inference.settings import Compute, Model, Theta, check_choice, check_settings
 
 __all__ = ["jittered_grid", "simulate", "simulate_at"]
 
@@ -49,13 +49,15 @@ def simulate_at(
     compute: Compute | None = None,
 ) -> Simulation:
     """One zero-mean field for each seed, all from one FP64 factor of the points in Morton order."""
+    compute = compute or Compute()
+    check_settings(model=model, compute=compute)
     check_count("the number of seeds", len(seeds))
     theta = model.complete(theta)
     locations = as_locations(locations)
     points = embed(locations, model.distance)
     if not theta["nugget"]:
         check_distinct(points)
-    factored = Factored(points, replace(compute or Compute(), precision="100D", ordering="morton"))
+    factored = Factored(points, replace(compute, precision="100D", ordering="morton"))
     factored.factor(correlation_of(model, theta))
     white = np.array([np.random.default_rng(seed).standard_normal(len(points)) for seed in seeds])
     return Simulation(locations=locations, values=math.sqrt(theta["variance"]) * factored.colour(white))
