@@ -1,10 +1,5 @@
 """Simulate a scenario's fields."""
 
-import math
-
-import numpy as np
-from scipy.optimize import brentq
-
 from mixfield.campaign.jobs import SimulateJob
 from mixfield.campaign.sample import Sample, draw_split
 from mixfield.campaign.seeds import seed_for
@@ -22,20 +17,8 @@ def true_theta(process: Process) -> dict[str, float]:
     distance = given.pop("effective_range", None)
     theta = Model(kernel=process.kernel).complete({"range": 1.0, **given})
     if distance is not None:
-        theta["range"] = _range_for(distance, process.kernel, theta["smoothness"])
+        theta["range"] = KERNELS[process.kernel].range_for(distance, theta["smoothness"])
     return theta
-
-
-def _range_for(distance: float, kernel: str, smoothness: float) -> float:
-    """The range at which the correlation at `distance` is 0.05."""
-
-    def excess(log_range: float) -> float:
-        return (
-            float(KERNELS[kernel].correlation(np.array([distance]), math.exp(log_range), smoothness)[0])
-            - 0.05
-        )
-
-    return math.exp(brentq(excess, -200, 200, xtol=1e-15))
 
 
 def field_seeds(seed: int, scenario: str, first: int, last: int) -> list[int]:

@@ -42,12 +42,25 @@ class Kernel:
         from scipy.optimize import brentq
 
         def excess(log_distance: float) -> float:
-            with np.errstate(over="ignore"):
-                return float(self.correlation(np.exp([log_distance]), range_, smoothness)[0]) - 0.05
+            return self._excess(np.exp(log_distance), range_, smoothness)
 
         if excess(-700) < 0:
             return 0.0
         return math.inf if excess(700) > 0 else math.exp(brentq(excess, -700, 700))
+
+    def range_for(self, distance: float, smoothness: float) -> float:
+        """The range whose effective range is `distance`."""
+        from scipy.optimize import brentq
+
+        def excess(log_range: float) -> float:
+            return self._excess(distance, math.exp(log_range), smoothness)
+
+        return math.exp(brentq(excess, -200, 200, xtol=1e-15))
+
+    def _excess(self, distance: float, range_: float, smoothness: float) -> float:
+        """The correlation, less that which defines the effective range."""
+        with np.errstate(over="ignore"):
+            return float(self.correlation(np.array([distance]), range_, smoothness)[0]) - 0.05
 
     def check_smoothness(self, value: float, distance: str) -> None:
         if value != self.fixed.get("smoothness", value):
