@@ -29,14 +29,13 @@ def resources_of(steps):
     def resource(name):
         def value(wildcards, input, threads, attempt):
             step = steps[wildcards.step]
-            if name in SLURM and CLUSTER.allocation(step) is None:
+            if not CLUSTER:
+                return local_resources(step, threads).get(name)
+            known = CLUSTER.resources(step, attempt)
+            if name in SLURM and known.keys().isdisjoint(SLURM):
                 # A dry run shows <TBD> for a resource that waits for a missing input.
                 raise FileNotFoundError(ENOENT, "Not read yet", input[0])
-            return (
-                CLUSTER.resources(step, attempt)
-                if CLUSTER
-                else local_resources(step, threads)
-            ).get(name)
+            return known.get(name)
 
         return value
 
