@@ -48,7 +48,9 @@ def without_onednn(monkeypatch):
 @pytest.fixture
 def native_bf16():
     if not Cpu().is_native(Precision.BFLOAT):
-        pytest.skip("this CPU, or this installation, has no native BF16")
+        cpu = Path("/proc/cpuinfo")
+        capable = cpu.exists() and "avx512_bf16" in cpu.read_text()
+        pytest.skip("the bf16 extra is missing" if capable else "needs hardware: a CPU with native BF16")
 
 
 @pytest.fixture
