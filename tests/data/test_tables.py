@@ -68,7 +68,7 @@ def test_every_form_gives_the_clean_points(saved, form):
         ("", {}, "empty"),
         ("x,y,value\n", {}, "no rows"),
         ("Dear reader,\nhello\n", {}, "no rows of numbers"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\r", {}, "not UTF-8 text, xlsx or NetCDF"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\r", {}, "not text, xlsx or NetCDF"),
         (b"PK\x03\x04\x14\0", {}, "not a whole xlsx"),
         (CLEAN + "4,5", {}, "line 5 has 2 cells"),
         (CLEAN + "4,5,6,7\n", {}, "line 5 has 4 cells"),

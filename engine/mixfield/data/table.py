@@ -1,17 +1,19 @@
 """A sheet's cells become named columns of numbers."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from array import array
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mixfield.arrays import Floats, Indices
-from mixfield.data.cells import NUMBER, Row, Sheet, open_sheet
-from mixfield.data.header import MISSING, check_row_count, find_header, usual_width
-from mixfield.data.names import X_NAMES, Y_NAMES, bare, find, listing
+from mixfield.data.cells import NUMBER, POINT, Row, Sheet, open_sheet
+from mixfield.data.header import find_layout
+from mixfield.data.names import described, find, listing, matches
+from mixfield.data.row_shape import MISSING, Shape, is_marked
 from mixfield.errors import InputError
 
 # pandas matches these by case. Any other spelling makes a column text, which is only slower.
@@ -19,6 +21,7 @@ _USUALLY_MISSING = MISSING | {word.upper() for word in MISSING} | {"NaN", "None"
 _MAYBE_THOUSANDS = re.compile("[-+\u2212]?[1-9][0-9]{0,2}[,.][0-9]{3}")
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 _TO_PYTHON = str.maketrans(",dD\u2212", ".ee-")
+_LOGICAL = dict.fromkeys(["true", "t", "yes"], "1") | dict.fromkeys(["false", "f", "no"], "0")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +36,57 @@ class Table:
     def lines(self) -> Indices:
         return self.cells.index.to_numpy(dtype=np.intp)
 
+    def __getitem__(self, name: str) -> "pd.Series[str]":
+        return self.cells[self.names.index(name)]
+
+    def noting(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
     def column(self, name: str, flag: str) -> str:
-        return find(name, self.names, "column", flag)
+        """The name may leave out units in brackets."""
+        short = {each: described(each)["long_name"] for each in self.names}
+        spelt = [] if name in self.names else matches(name, [*self.names, *short.values()])
+        found = [each for each in self.names if each in spelt] or [
+            each for each in short if short[each] in spelt
+        ]
+        return find(found[0] if len(found) == 1 else name, self.names, "column", flag)
 
     def is_empty(self, name: str) -> bool:
-        return bool(self.cells[self.names.index(name)].isna().all())
+        return bool(self[name].isna().all())
 
     def has_numbers(self, name: str) -> bool:
-        cells = self.cells[self.names.index(name)].dropna()
-        return any(NUMBER.fullmatch(str(cell).strip()) for cell in cells)
+        return any(NUMBER.fullmatch(str(cell).strip()) for cell in self[name].dropna())
 
-    def numbers(self, names: Sequence[str]) -> dict[str, Floats]:
-        """The named columns, with NaN for a missing cell."""
-        columns = {name: self.cells[self.names.index(self.column(name, "reading"))] for name in names}
+    def has_fractions(self, name: str) -> bool:
+        return _is_numeric(self[name]) and bool((self[name].dropna().to_numpy(dtype=np.float64) % 1).any())
+
+    def has_points(self, name: str) -> bool:
+        return any(POINT.fullmatch(str(cell).strip()) for cell in self[name].dropna().head(1))
+
+    def with_points_split(self, name: str) -> "Table":
+        """The column of `POINT (x y)` becomes two, called `NAME.x` and `NAME.y`."""
+        written = self[name].dropna().astype(str).str.strip()
+        written = written[~written.str.casefold().isin(MISSING | {"point empty"})]
+        parts = written.str.extract(f"^{POINT.pattern}$", POINT.flags)
+        if len(bad := written[parts[0].isna()]):
+            raise InputError(
+                f"line {bad.index[0]} has {bad.iloc[0][:40]!r} in column {name}, which is not a point: "
+                "write POINT (x y), or leave the cell empty if it is missing"
+            )
+        at, cells = self.names.index(name), self.cells.copy(deep=False)
+        cells[at], cells[len(self.names)] = parts[0], parts[1]
+        names = [*self.names[:at], f"{name}.x", *self.names[at + 1 :], f"{name}.y"]
+        return replace(self, names=names, cells=cells)
+
+    def numbers(self, names: Sequence[str], logical: Collection[str] = ()) -> dict[str, Floats]:
+        """The named columns, with NaN for a missing cell. In those that are `logical`, TRUE is 1."""
+        columns = {name: self[self.column(name, "reading")] for name in names}
+        for name in logical:
+            if columns[name].dtype.kind == "b":
+                columns[name] = columns[name].astype(float)
+            elif not _is_numeric(columns[name]):
+                words = columns[name].astype(str).str.strip().str.casefold()
+                columns[name] = words.map(_LOGICAL).astype(object).fillna(columns[name])
         written = {name: _written(cells, name) for name, cells in columns.items() if not _is_numeric(cells)}
         if written:
             _check_marks(pd.concat(written.values()), self.cells)
@@ -101,74 +142,82 @@ def _check_marks(numbers: "pd.Series[str]", cells: pd.DataFrame) -> None:
         )
 
 
-def read_table(path: Path, coordinates: Collection[str] = ()) -> Table:
-    """`coordinates` are the names, beside the usual ones, by which the header can be recognised."""
-    sheet = open_sheet(path)
-    if not (rows := sheet.head()):
-        raise InputError("the file is empty: give a table or a NetCDF file that holds data")
-    known = X_NAMES | Y_NAMES | {bare(name) for name in coordinates if not name.isdigit()}
-    header, start = find_header(rows, known)
-    body, above = rows[start:], [row for row in rows[:start] if header is None or row.line != header.line]
-    if not body:
-        raise InputError("the table has a header but no rows: give a file that holds data")
-    names = header.cells if header else [str(number + 1) for number in range(usual_width(rows))]
-    # Spreadsheets save columns that were once used, and some programs end each line with a separator.
-    while (
-        len(names) > 1
-        and not (header and names[-1])
-        and not any(any(row.cells[len(names) - 1 :]) for row in body)
-    ):
-        names = names[:-1]
-    cells = _body(sheet, body, len(names), max(len(names), *(len(row.cells) for row in body)))
-    check_row_count(above, len(cells))
+def read_table(path: Path, expected: Collection[str] = (), *, maybe_one_column: bool = False) -> Table:
+    """`expected` are the names, beside those of coordinates, by which the header can be recognised."""
+    sheet = open_sheet(path, maybe_one_column=maybe_one_column)
+    layout = find_layout(sheet.head(), sheet.separator, expected)
+    cells, notes = _body(sheet, layout.body, layout.shape, len(layout.names))
+    layout.check_row_count(len(cells))
     _check_no_totals(cells)
-    notes = (f"skipped line {listing([row.line for row in above], 5)}, above the data",) if above else ()
-    return Table(names, cells, notes)
+    return Table(layout.names, cells, (*layout.notes, *notes))
 
 
-def _body(sheet: Sheet, head: list[Row], columns: int, width: int) -> pd.DataFrame:
-    """The rows that are not blank, by line. Each has `columns` cells, and up to `width` with empty ones."""
-    first = head[0].line
+def _body(sheet: Sheet, head: list[Row], shape: Shape, columns: int) -> tuple[pd.DataFrame, list[str]]:
+    """The rows that are neither blank nor comments, by line, and notes about the comments."""
+    first, width = head[0].line, max(columns, *(len(row.cells) for row in head))
     try:
         cells = _frame(sheet, head, width)
-    except pd.errors.ParserError as error:
-        _lines(sheet, first, columns)
-        # The cells that pandas did not expect are all empty.
-        if (widest := max(len(row) for _, row in sheet.rows(first))) > width:
-            return _body(sheet, head, columns, widest)
-        raise InputError(f"the table cannot be split into cells ({error}): check its quotes") from error
-    if all(_is_numeric(cells[at]) for at in cells) and width == columns and cells[columns - 1].notna().all():
-        return cells.set_axis(pd.RangeIndex(first, first + len(cells)))
+    except pd.errors.ParserError:
+        cells = pd.DataFrame()
+    if (
+        cells.shape[1] == columns
+        and all(_is_numeric(cells[at]) for at in cells)
+        and cells[columns - 1].notna().all()
+    ):
+        return cells.set_axis(pd.RangeIndex(first, first + len(cells))), []
     # pandas pads a short row, and cannot tell a blank row from a missing value, or count lines in a cell.
-    lines = _lines(sheet, first, columns)
+    labelled: list[int] = []
+
+    def is_comment(row: Row) -> bool:
+        if is_marked(row) and not shape.is_comment(row):
+            labelled.append(row.line)
+        return shape.is_comment(row)
+
+    lines, comments, widest = _lines(sheet.rows(first, is_comment), columns)
+    if comments or cells.empty:
+        try:
+            cells = _frame(sheet.blanked(set(comments)), head, max(width, widest))
+        except pd.errors.ParserError as error:
+            raise InputError(f"the table cannot be split into cells ({error}): check its quotes") from error
     if len(lines) != len(cells):
         raise InputError("the rows cannot be told apart: check the quotes, and save the table again")
-    return cells.set_axis(pd.Index(lines)).iloc[lines > 0, :columns]
+    cells = cells.set_axis(pd.Index(lines)).iloc[lines > 0, :columns]
+    notes = [f"skipped the comment on line {listing(comments, 5)}"] if comments else []
+    if 0 < len(labelled) < len(cells):
+        notes.append(
+            f"warning: line {listing(labelled, 5)} starts like a comment but was read as a row of data: "
+            "if it is a comment, put a space after its first character"
+        )
+    return cells, notes
 
 
 def _frame(sheet: Sheet, head: list[Row], width: int) -> pd.DataFrame:
     """Parsed with the decimal mark of the first rows. If the other mark occurs too, all stays text."""
-    spelt = [cell for row in head for cell in row.cells if NUMBER.fullmatch(cell)]
+    spelt = [cell for row in head[:200] for cell in row.cells if NUMBER.fullmatch(cell)]
     commas = any("," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in spelt)
     mark, other = (",", ".") if commas else (".", ",")
     cells = sheet.frame(head[0].line, width, _USUALLY_MISSING, mark)
     return sheet.frame(head[0].line, width, _USUALLY_MISSING, None) if _unparsed(cells, other) else cells
 
 
-def _lines(sheet: Sheet, first: int, columns: int) -> Indices:
-    """Each row's line, or 0 if it is blank."""
-
-    def checked(line: int, cells: list[str]) -> int:
-        if not "".join(cells).strip():
-            return 0
-        if len(cells) < columns or "".join(cells[columns:]).strip():
-            raise InputError(
-                f"line {line} has {len(cells)} cells, but the table has {columns} columns: mend or remove "
-                "that line, and check that the file was not cut short"
-            )
-        return line
-
-    return np.fromiter((checked(*row) for row in sheet.rows(first)), dtype=np.intp)
+def _lines(rows: Iterable[tuple[int, list[str] | None]], columns: int) -> tuple[Indices, list[int], int]:
+    """Each row's line, or 0 if it is blank or a comment; the comments' lines; and the most cells in a row."""
+    lines, comments, widest = array("q"), [], columns
+    for line, cells in rows:
+        if cells is None:
+            comments.append(line)
+            cells = []
+        blank = not "".join(cells).strip()
+        if len(cells) != columns:
+            widest = max(widest, len(cells))
+            if not blank and (len(cells) < columns or "".join(cells[columns:]).strip()):
+                raise InputError(
+                    f"line {line} has {len(cells)} cells, but the table has {columns} columns: mend or "
+                    "remove that line, or start it with # if it is a remark, and check that the file was "
+                    "not cut short"
+                )
+        lines.append(0 if blank else line)
+    return np.asarray(lines, dtype=np.intp), comments, widest
 
 
 def _check_no_totals(cells: pd.DataFrame) -> None:
