@@ -11,18 +11,24 @@ import xarray as xr
 from mixfield.arrays import Floats
 from mixfield.data.description import Description
 from mixfield.data.names import listing
-from mixfield.data.netcdf_file import attribute, dimensions, opened, unpacked
+from mixfield.data.netcdf_axes import GEOGRAPHIC, axis, in_radians
+from mixfield.data.netcdf_file import attribute, dimensions, opened
+from mixfield.data.netcdf_groups import own_name
+from mixfield.data.netcdf_numbers import read_slice, storage_error
 from mixfield.data.netcdf_slices import (
     completed,
+    coordinate_slice,
     dimensions_of,
+    notes_on,
     position_notes,
     selected,
     spatial_dimensions,
     stacked,
 )
-from mixfield.data.netcdf_variables import GEOGRAPHIC, axis, components, described, named, plane
+from mixfield.data.netcdf_variables import components, described, described_coordinate, named, plane
 from mixfield.data.observations import Observations
 from mixfield.data.selection import Selection
+from mixfield.data.units import is_radians, metres_in
 from mixfield.errors import InputError
 
 REPLICATE = "replicate"
@@ -51,7 +57,8 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
         replicates = 1 if REPLICATE in chosen else value.sizes.get(REPLICATE, 1)
 
         points = netcdf_points(dataset, coordinates, covariates, chosen, sizes)
-        parts = stacked(fields, chosen, {REPLICATE: replicates} | sizes).T
+        slices, of_masks = ([read_slice(each, chosen) for each in group] for group in (fields, masks))
+        parts = stacked(slices, {REPLICATE: replicates} | sizes).T
         points = replace(
             points,
             values=(np.hypot(*parts) if selection.speed else parts[0]).reshape(replicates, -1),
@@ -59,7 +66,9 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
         )
         kind = "the speed from variables" if selection.speed else "variable"
         points = points.noting(f"value: {kind} {listing([field.name for field in fields])}")
-        return points, stacked(masks, chosen, sizes)[:, 0] if masks else None
+        return points.noting(*notes_on([*slices, *of_masks])), stacked(of_masks, sizes)[
+            :, 0
+        ] if masks else None
 
 
 def netcdf_points(
@@ -70,20 +79,49 @@ def netcdf_points(
     sizes: dict[str, int],
 ) -> Observations:
     """The cells along the dimensions in `sizes`, with no values."""
-    locations = stacked(coordinates, chosen, sizes)
+    axes = [coordinate_slice(variable, chosen) for variable in coordinates]
+    others = [read_slice(variable, chosen) for variable in covariates]
+    locations = stacked(axes, sizes)
     names = [str(variable.name) for variable in coordinates]
     return Observations(
         locations=locations,
         values=np.empty((0, len(locations))),
-        covariates=stacked(covariates, chosen, sizes) if covariates else None,
+        covariates=stacked(others, sizes) if covariates else None,
         rows=np.arange(1, len(locations) + 1),
         geographic=tuple(map(axis, coordinates[:2])) == GEOGRAPHIC,
-        description=Description(names=names, coordinates=[described(variable) for variable in coordinates]),
+        description=Description(names=names, coordinates=list(map(described_coordinate, coordinates))),
         notes=(
             ", ".join(f"{key}: variable {name}" for key, name in zip("xyz", names, strict=False)),
             *position_notes(dataset, chosen),
+            *notes_on([*axes, *others]),
+            *_doubts(*coordinates[:2]),
+        ),
+        rounding=tuple(
+            _rounding(variable, part.numbers.to_numpy())
+            for variable, part in zip(coordinates, axes, strict=True)
         ),
     )
+
+
+def _rounding(variable: xr.DataArray, numbers: Floats) -> float:
+    if in_radians(variable):
+        return float(np.degrees(2 * storage_error(variable, np.radians(numbers))))
+    return storage_error(variable, numbers)
+
+
+def _doubts(x: xr.DataArray, y: xr.DataArray) -> list[str]:
+    """Warnings about a pair of coordinates that may not be what the user takes them for."""
+    units = [attribute(each, "units") for each in (x, y)]
+    if (axis(y), axis(x)) == GEOGRAPHIC:
+        return [f"warning: x is a latitude: a spherical distance needs --x {y.name} --y {x.name}"]
+    if any(is_radians(unit) and not in_radians(each) for unit, each in zip(units, (x, y), strict=True)):
+        return [
+            f"warning: {x.name} and {y.name} are left in radians, since the file does not call them "
+            "longitude and latitude: for a spherical distance, give them those standard names"
+        ]
+    if all(map(metres_in, units)) and metres_in(units[0]) != metres_in(units[1]):
+        return [f"warning: {x.name} is in {units[0]} and {y.name} in {units[1]}: give both one unit"]
+    return []
 
 
 def _is_fit(dataset: xr.Dataset) -> bool:
@@ -140,8 +178,8 @@ def _description(
             variable = dataset[name]
             if variable.dtype.kind in "fiu" and set(variable.dims) <= set(chosen):
                 more = {key: text for key in ("calendar", "positive") if (text := attribute(variable, key))}
-                scalars[name] = {
-                    "data": float(unpacked(variable, chosen).values),
+                scalars[own_name(name)] = {
+                    "data": float(read_slice(variable, chosen).numbers.values),
                     "attrs": described(variable) | more,
                 }
     return replace(of_points, value=quantity, scalars=scalars)

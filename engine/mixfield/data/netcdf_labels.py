@@ -1,43 +1,55 @@
 """Positions along a NetCDF dimension, from a number or a label."""
 
-import math
 import re
+from typing import Any
 
-import netCDF4
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from mixfield.data.names import listing
-from mixfield.data.netcdf_file import attribute, unpacked
+from mixfield.data.netcdf_file import attribute
+from mixfield.data.netcdf_numbers import read_slice
+from mixfield.data.netcdf_times import times_of
+from mixfield.data.rounding import SINGLE
 from mixfield.errors import InputError
 
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T _]\d\d(:\d\d){0,2})?)?")
 _MIDNIGHT = "0000-00-00T00:00:00"
 
 
-def labels(dataset: xr.Dataset, dimension: str) -> list[str]:
-    """As a user would type them; none if the file has none. WRF keeps its times in `Times`."""
-    name = dimension if dimension in dataset.variables else "Times"
-    if name not in dataset.variables or dataset[name].dims != (dimension,):
+def _labelling(dataset: xr.Dataset, dimension: str) -> xr.DataArray | None:
+    """The variable that labels a dimension. WRF keeps its times in `Times`, and MPAS in `xtime`."""
+    along = [name for name, variable in dataset.variables.items() if variable.dims == (dimension,)]
+    usual = [name for name in (dimension, "Times", "xtime") if name in along]
+    times = [name for name in along if " since " in str(dataset.variables[name].attrs.get("units"))]
+    return dataset[(usual or times)[0]] if usual or len(times) == 1 else None
+
+
+def _entries(variable: xr.DataArray) -> NDArray[Any]:
+    packed = {"scale_factor", "add_offset"} & set(variable.attrs)
+    return (read_slice(variable, {}).numbers if packed else variable).to_numpy()
+
+
+def labels(dataset: xr.Dataset, dimension: str, part: slice = slice(None)) -> list[str]:
+    """As a user would type them; none if the file has none."""
+    if (variable := _labelling(dataset, dimension)) is None:
         return []
-    variable = dataset[name]
-    entries = variable.to_numpy()
-    if entries.dtype.kind not in "fiu":
+    if variable.dtype.kind not in "fiu":
+        entries = variable.to_numpy()[part]
         texts = (each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in entries)
         return [_iso(text.strip()) for text in texts]
-    if {"scale_factor", "add_offset"} & set(variable.attrs):
-        entries = unpacked(variable, {}).to_numpy()
-    if " since " in (units := attribute(variable, "units")):
-        try:
-            dates = netCDF4.num2date(entries, units, attribute(variable, "calendar") or "standard")
-            return [date.isoformat() for date in np.asarray(dates)]
-        except (ValueError, OverflowError, AttributeError):
-            pass  # Units such as "months since" define no dates, so the labels are the numbers themselves.
-    return [str(entry) if entries.dtype.kind == "f" else f"{entry}.0" for entry in entries]
+    entries = _entries(variable)
+    if (times := times_of(entries, attribute(variable, "units"), attribute(variable, "calendar"))) and (
+        dates := times.labels(part)
+    ):
+        return dates
+    return [str(entry) if entries.dtype.kind == "f" else f"{entry}.0" for entry in entries[part]]
 
 
 def _iso(label: str) -> str:
-    return re.sub("[ _]", "T", label) if _DATE.fullmatch(label) else label
+    date = label.removesuffix("Z")
+    return re.sub("[ _]", "T", date) if _DATE.fullmatch(date) else label
 
 
 def choices(dataset: xr.Dataset, dimension: str) -> str:
@@ -50,7 +62,7 @@ def position(dataset: xr.Dataset, dimension: str, choice: int | str) -> int:
     if isinstance(choice, int):
         found = [choice] if 0 <= choice < dataset.sizes[dimension] else []
     else:
-        found = _labelled(labels(dataset, dimension), _iso(choice.strip()))
+        found = _labelled(dataset, dimension, _iso(choice.strip()))
     if len(found) != 1:
         raise InputError(
             f"--select {dimension}={choice} matches {len(found) or 'no'} entries: "
@@ -59,18 +71,37 @@ def position(dataset: xr.Dataset, dimension: str, choice: int | str) -> int:
     return found[0]
 
 
-def _labelled(known: list[str], label: str) -> list[int]:
+def _labelled(dataset: xr.Dataset, dimension: str, label: str) -> list[int]:
     """A date is that instant if the file has it, and otherwise any time within it."""
-    if _DATE.fullmatch(label):
-        instant = label + _MIDNIGHT[len(label) :] if len(label) >= len("0000-00-00") else label
-        exact = [at for at, other in enumerate(known) if other == instant]
+    known = labels(dataset, dimension)
+    is_date = _DATE.fullmatch(label)
+    instant = label + _MIDNIGHT[len(label) :] if is_date and len(label) >= len("0000-00-00") else label
+    exact = [at for at, other in enumerate(known) if other == instant]
+    exact = exact or _same_time(_labelling(dataset, dimension), instant)
+    if is_date:
         return exact or [at for at, other in enumerate(known) if other.startswith(label)]
-    exact = [at for at, other in enumerate(known) if other == label]
-    return exact or [at for at, other in enumerate(known) if _same_number(other, label)]
+    return exact or _same_number(known, label)
 
 
-def _same_number(first: str, second: str) -> bool:
+def _same_time(variable: xr.DataArray | None, instant: str) -> list[int]:
+    if variable is None or variable.dtype.kind not in "fiu":
+        return []
+    times = times_of(_entries(variable), attribute(variable, "units"), attribute(variable, "calendar"))
+    return times.positions(instant) if times else []
+
+
+def _same_number(known: list[str], label: str) -> list[int]:
+    """Equal but for rounding: to FP32, or else to the seven digits that ncdump prints, or beside zero."""
+    numbers, wanted = np.array([_number(text) for text in known]), _number(label)
+    largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0)
+    close = np.isclose(numbers, wanted, rtol=SINGLE, atol=0)
+    if not close.any():
+        close = np.isclose(numbers, wanted, rtol=1e-6, atol=SINGLE * largest * (wanted == 0))
+    return np.flatnonzero(close).tolist()
+
+
+def _number(text: str) -> float:
     try:
-        return math.isclose(float(first), float(second), rel_tol=float(np.finfo(np.float32).eps))
+        return float(text)
     except ValueError:
-        return False
+        return np.nan

@@ -7,8 +7,12 @@ import xarray as xr
 
 from mixfield.arrays import Floats
 from mixfield.data.names import find
-from mixfield.data.netcdf_file import dimensions, unpacked
+from mixfield.data.netcdf_axes import in_radians
+from mixfield.data.netcdf_file import dimensions
+from mixfield.data.netcdf_groups import full_name
 from mixfield.data.netcdf_labels import choices, labels, position
+from mixfield.data.netcdf_numbers import Slice, read_slice
+from mixfield.data.units import to_degrees
 from mixfield.errors import InputError
 
 
@@ -30,7 +34,7 @@ def dimensions_of(variables: Sequence[xr.DataArray]) -> list[str]:
 def selected(dataset: xr.Dataset, select: Mapping[str, int | str], among: Collection[str]) -> dict[str, int]:
     chosen = {}
     for given, choice in select.items():
-        name = find(given, among, "dimension", "--select")
+        name = find(full_name(given, among), among, "dimension", "--select")
         if name in chosen:
             raise InputError(f"--select names {name} twice: give it once")
         chosen[name] = position(dataset, name, choice)
@@ -54,14 +58,29 @@ def completed(
     return chosen | dict.fromkeys(left, 0)
 
 
-def stacked(variables: Sequence[xr.DataArray], chosen: dict[str, int], sizes: dict[str, int]) -> Floats:
-    """A column for each variable: its slice, spread over the dimensions in `sizes` and flattened."""
-    spread = (unpacked(each, chosen).set_dims(sizes) for each in variables)  # type: ignore[no-untyped-call]
+def coordinate_slice(variable: xr.DataArray, chosen: dict[str, int]) -> Slice:
+    """With a longitude or a latitude in degrees."""
+    part = read_slice(variable, chosen)
+    if not in_radians(variable):
+        return part
+    degrees = to_degrees(part.numbers.to_numpy())
+    note = f"converted {variable.name} from radians to degrees"
+    return Slice(xr.Variable(part.numbers.dims, degrees), [*part.notes, note])
+
+
+def stacked(parts: Sequence[Slice], sizes: dict[str, int]) -> Floats:
+    """A column for each slice, spread over the dimensions in `sizes` and flattened."""
+    spread = (part.numbers.set_dims(sizes) for part in parts)  # type: ignore[no-untyped-call]
     return np.column_stack([cells.to_numpy().ravel() for cells in spread])
+
+
+def notes_on(parts: Sequence[Slice]) -> list[str]:
+    return [note for part in parts for note in part.notes]
 
 
 def position_notes(dataset: xr.Dataset, chosen: dict[str, int]) -> list[str]:
     return [
-        f"{name}: position {at}" + (f" ({known[at]})" if (known := labels(dataset, name)) else "")
+        f"{name}: position {at}"
+        + (f" ({known[0]})" if (known := labels(dataset, name, slice(at, at + 1))) else "")
         for name, at in chosen.items()
     ]

@@ -20,7 +20,8 @@ class Observations:
         rows: Each point's line in a table, or its cell in the NetCDF slice, counted from 1.
         geographic: Whether the file says that x and y are longitude and latitude.
         description: Names and units, and any transform of the values.
-        notes: What was taken, and what was dropped and why.
+        notes: What was taken, and what was dropped and why. A warning starts with `warning: `.
+        rounding: For each coordinate, the error that its storage in the file may have caused, if it is known.
     """
 
     locations: Floats
@@ -30,6 +31,7 @@ class Observations:
     geographic: bool
     description: Description
     notes: tuple[str, ...]
+    rounding: tuple[float, ...] = ()
 
     def take(self, points: Indices | NDArray[np.bool_]) -> "Observations":
         return replace(
@@ -40,8 +42,8 @@ class Observations:
             rows=self.rows[points],
         )
 
-    def noting(self, note: str) -> "Observations":
-        return replace(self, notes=(*self.notes, note))
+    def noting(self, *notes: str) -> "Observations":
+        return replace(self, notes=(*self.notes, *notes))
 
     def columns(self) -> Floats:
         """Every number of each point, as one row."""

@@ -10,12 +10,14 @@ import numpy as np
 from mixfield.data import filters, sampling
 from mixfield.data.columns import table_observations
 from mixfield.data.description import DEGREES
+from mixfield.data.fill_codes import warn_of_codes_in, warn_of_fill_codes
 from mixfield.data.names import listing
 from mixfield.data.netcdf import netcdf_observations
 from mixfield.data.netcdf_file import is_netcdf
 from mixfield.data.observations import Observations
 from mixfield.data.selection import Selection
 from mixfield.data.transforms import fit_planes, remove_plane
+from mixfield.data.units import is_radians, is_rotated, to_degrees
 from mixfield.errors import InputError
 
 __all__ = ["Observations", "in_degrees", "read_observations", "reading"]
@@ -47,14 +49,16 @@ def read_observations(path: Path, selection: Selection) -> Observations:
             points = points.noting(f"covariates: {listing(selection.covariates)}")
         if mask is not None:
             points = filters.keep(points, mask > 0.5, f"where {selection.mask} is not above 0.5")
+            points = warn_of_codes_in(points, mask[mask > 0.5], f"the mask {selection.mask}")
         points = filters.drop_missing(points, points.locations, "coordinate")
         if selection.bbox is not None:
             points = filters.crop(points, selection.bbox)
         points = filters.drop_missing(points, points.columns(), "value")
         filters.require_finite(points, "an infinite number: mend it, or mark it as missing")
-        points = filters.note_fill_codes(points)
-        if selection.bbox is None:
-            points = filters.join_longitudes(points)
+        points = warn_of_fill_codes(points, speed=selection.speed is not None)
+        points = (
+            filters.into_box(points, selection.bbox) if selection.bbox else filters.join_longitudes(points)
+        )
         if selection.average_repeats:
             points = filters.average_repeats(points)
         if points.description.transforms and (selection.log or selection.detrend):
@@ -73,6 +77,11 @@ def in_degrees(points: Observations) -> Observations:
     if not points.geographic:
         return points
     x, y, *z = points.description.coordinates
+    if is_rotated("", x.get("standard_name", "")):
+        return points
+    if all(is_radians(about.get("units", "")) for about in (x, y)):
+        locations = np.column_stack([to_degrees(points.locations[:, :2]), points.locations[:, 2:]])
+        points = replace(points, locations=locations).noting("converted x and y from radians to degrees")
     coordinates = [x | DEGREES[0], y | DEGREES[1], *z]
     return replace(points, description=replace(points.description, coordinates=coordinates))
 
