@@ -1,6 +1,12 @@
 """The errors that mixfield raises on purpose. Each message names a cause and a remedy."""
 
 from collections.abc import Sequence
+from decimal import Decimal
+
+
+def shown(count: int) -> str:
+    """A count for a message, which is short however large the count is."""
+    return f"{count:,}" if abs(count) < 10**15 else f"{Decimal(int(count)):.2e}"
 
 
 class InputError(ValueError):
@@ -16,11 +22,20 @@ class NotPositiveDefiniteError(NumericalError):
 
 
 class TooLargeError(InputError):
-    """The matrix would not fit. Sizes are in bytes, and `fitting_n` is a number of points that would."""
+    """The work would not fit in memory.
 
-    def __init__(self, message: str, needed: int, available: int, fitting_n: int) -> None:
-        super().__init__(message, needed, available, fitting_n)
-        self.needed, self.available, self.fitting_n = needed, available, fitting_n
+    Attributes:
+        needed, available: In bytes.
+        fitting_n, fitting_replicates: A number of points, or of replicates, that would fit. Each is 0 if
+            lowering it alone is not enough.
+    """
+
+    def __init__(
+        self, message: str, needed: int, available: int, fitting_n: int, fitting_replicates: int = 0
+    ) -> None:
+        super().__init__(message, needed, available, fitting_n, fitting_replicates)
+        self.needed, self.available = needed, available
+        self.fitting_n, self.fitting_replicates = fitting_n, fitting_replicates
 
     def __str__(self) -> str:
         return str(self.args[0])
@@ -36,14 +51,14 @@ class RepeatedLocationsError(InputError):
     def __str__(self) -> str:
         return self.numbered(range(1, max(map(max, self.rows)) + 2))
 
-    def numbered(self, labels: Sequence[object]) -> str:
+    def numbered(self, labels: Sequence[object], remedy: str = "add a nugget, or average the repeats") -> str:
         """The message, with `labels[i]` as the name of row i."""
-        shown = "; ".join(
+        listed = "; ".join(
             ", ".join(str(labels[row]) for row in group[:6]) + ", ..." * (len(group) > 6)
             for group in self.rows[:5]
         )
         more = f"; and {len(self.rows) - 5} more groups" * (len(self.rows) > 5)
         return (
-            f"repeated locations make the covariance singular without a nugget (rows {shown}{more}): "
-            "add a nugget, or average the repeats"
+            f"repeated locations make the covariance singular without a nugget (rows {listed}{more}): "
+            + remedy
         )

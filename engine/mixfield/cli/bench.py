@@ -14,6 +14,7 @@ from mixfield.cli.messages import progress, tell, warn
 from mixfield.cli.options import THETA_FLAG, TileFlags, flag, given
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import print_json
+from mixfield.covariance.remedies import Remedies, advising
 from mixfield.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from mixfield.inference.settings import Model, Theta
 
 Kernel = Annotated[str | None, flag("--kernel", "NAME", "Default: powered-exponential.")]
+
+BY_N = Remedies(points="ask for fewer points, as with --n {}")
 
 _VARIANTS = "100D,10D:90S,100S,1D:99H,auto"
 _THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -146,15 +149,15 @@ def bench(
       mixfield bench --n 1600 --precision 100D --baseline numpy --repeat 20
       mpiexec -n 4 mixfield bench --n 20000 --precision 10D:90S --trace tasks.json
     """
-    from mixfield.inference.benchmark import BASELINES, Case, race
+    from mixfield.inference.benchmark import BASELINES, Case, check_race, race
     from mixfield.inference.settings import Compute
 
     compute = replace(tile_flags.settings(), **given(tolerance=tolerance))
     if trace:
         check_output(trace, (".json",), flag="--trace")
     sizes = _items(n or ["1600,10000"])
-    if not all(size.isdecimal() and int(size) > 0 for size in sizes):
-        raise InputError(f"--n is {','.join(sizes)}: give whole numbers above zero, as in 1600,10000")
+    if not all(size.isdecimal() and len(size) < 1000 and int(size) > 0 for size in sizes):
+        raise InputError(f"--n is {','.join(sizes):.100}: give whole numbers above zero, as in 1600,10000")
     named = {"both": BASELINES, "none": (), **{name: (name,) for name in BASELINES}}
     if unknown := [name for name in _items(baseline or []) if name not in named]:
         raise InputError(f"--baseline {unknown[0]!r} is not known: choose {', '.join(named)}")
@@ -167,9 +170,12 @@ def bench(
     parameters, model = benchmark_model(theta, kernel)
 
     records, traced = [], []
-    with progress("timing") as show:
-        for size in sizes:
-            timings = race(Case(int(size), parameters, model, compute), names, repeat, warm_up, show)
+    cases = [Case(int(size), parameters, model, compute) for size in sizes]
+    with advising(BY_N), progress("timing") as show:
+        for case in sorted(cases, key=lambda case: -case.n):
+            check_race(case, names, repeat, warm_up)
+        for case in cases:
+            timings = race(case, names, repeat, warm_up, show)
             records += [_record(timing, {each.name: each for each in timings}) for timing in timings]
             traced += timings
     for record in records:

@@ -11,6 +11,9 @@ from mixfield.cli.messages import progress
 from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, Json, ModelFlags, Verify
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import likelihood_lines, likelihood_record, print_json, print_lines
+from mixfield.covariance.remedies import Remedies, advising
+
+_REMEDIES = Remedies(replicates="split the file into parts of at most {} replicates")
 
 
 @with_groups
@@ -37,7 +40,11 @@ def loglik(
 
     from mixfield.inference.likelihood import loglik_replicates
 
-    with file_rows(observations), progress(f"evaluating at {len(observations.rows)} points"):
+    with (
+        advising(_REMEDIES),
+        file_rows(observations),
+        progress(f"evaluating at {len(observations.rows)} points"),
+    ):
         results = loglik_replicates(
             observations.locations,
             observations.values,

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from mixfield.cli.bench import Kernel, benchmark_model
+from mixfield.cli.bench import BY_N, Kernel, benchmark_model
 from mixfield.cli.groups import with_groups
 from mixfield.cli.messages import progress, warn
 from mixfield.cli.options import THETA_FLAG, MachineFlags, flag
+from mixfield.covariance.remedies import advising
 
 
 @with_groups
@@ -32,7 +33,7 @@ def tune(
     from mixfield.inference.tuning import Tuning
 
     compute = replace(machine_flags.settings(), precision=precision)
-    with progress("tuning") as show:
+    with advising(BY_N), progress("tuning") as show:
         tuning = Tuning(Case(n, *benchmark_model(theta, kernel), compute), budget, show)
         tuning.run()
     for (size, _), breakdown in tuning.broken.items():

@@ -29,14 +29,20 @@ def usable_cores(sharers: int = 1) -> int:
 
 def usable_memory() -> int:
     """The bytes that this process may still take without swapping. Ranks on one node share them."""
+    left = shared_memory()
+    if (addresses := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        left = min(left, addresses - _KIB * _entry(_ROOT / "proc/self/status", "VmSize"))
+    return max(0, left)
+
+
+def shared_memory() -> int:
+    """The bytes that are left for several processes together. A limit set by `ulimit -v` is on each."""
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     left = [_KIB * _entry(_ROOT / "proc/meminfo", "MemAvailable") or installed, *_memory_in_groups()]
     status = _ROOT / "proc/self/status"
     # Some sites enforce Slurm's limit by polling, with no control group to read it from.
     if granted := _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE"):
         left.append(_MIB * granted - _KIB * _entry(status, "VmRSS"))
-    if (addresses := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        left.append(addresses - _KIB * _entry(status, "VmSize"))
     return max(0, min(left))
 
 

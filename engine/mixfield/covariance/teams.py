@@ -1,16 +1,20 @@
 """From the settings to the ranks, devices and threads that will do the work."""
 
 import platform
-from functools import cache, partial
+import sys
+from dataclasses import replace
+from functools import cache
 from itertools import permutations
 
 import numpy as np
 import scipy
 from threadpoolctl import threadpool_info
 
+from mixfield.covariance.automatic import Automatic
+from mixfield.covariance.ceilings import check_tiling
 from mixfield.covariance.compute import AUTO, Compute
 from mixfield.covariance.limits import allowed_cores, usable_cores, usable_memory
-from mixfield.covariance.memory import bytes_at_place, refuse_beyond
+from mixfield.covariance.memory import bytes_at_place, bytes_for_replicates, bytes_for_tasks, refuse_beyond
 from mixfield.devices.cpu import Cpu
 from mixfield.devices.cuda import Cuda, gpu
 from mixfield.devices.cuda_lanes import visible_gpus
@@ -88,20 +92,41 @@ def gpus_of(team: Team) -> list[Cuda]:
     return [device for device in team.devices.values() if isinstance(device, Cuda)]
 
 
-def check_memory(n: int, compute: Compute, bands: Bands, team: Team) -> None:
-    """Every rank refuses if the matrix would not fit on any."""
-    needs = partial(bytes_at_place, compute=compute, bands=bands, period=team.grid.period)
-    if needs(n) < _ALWAYS_FITS:
+def first_bands(n: int, compute: Compute, team: Team) -> Bands:
+    """Those that the matrix is first allocated in."""
+    if compute.precision != AUTO:
+        return Bands.parse(compute.precision)
+    return Automatic(min(n, sys.maxsize), compute.tolerance, team.device).bands
+
+
+def free_host_memory(team: Team) -> int:
+    return usable_memory() // len(team.ranks.neighbours)
+
+
+def check_memory(n: int, compute: Compute, bands: Bands, team: Team, replicates: int = 1) -> None:
+    """Every rank refuses if the matrix would not fit on any. On a CPU, the replicates must fit beside it."""
+    gpus = gpus_of(team)
+
+    def needs(n: int, replicates: int, compute: Compute = compute) -> int:
+        beside = 0 if gpus else bytes_for_tasks(n, compute) + bytes_for_replicates(n, replicates)
+        return bytes_at_place(n, compute, bands, team.grid.period) + beside
+
+    if needs(n, replicates) < _ALWAYS_FITS:
         return
-    if gpus := gpus_of(team):
+    if gpus:
         sharers = team.ranks.sharers(visible_gpus()[gpus[0].index])
         free = max(0, min(each.free_memory() for each in gpus) // len(sharers) - _GPU_SCRATCH)
         where = "on each GPU"
     else:
-        free = usable_memory() // len(team.ranks.neighbours)
+        free = free_host_memory(team)
         where = "of memory" + " on each rank" * (team.ranks.size > 1)
+    free = min(team.ranks.gather(free))
     variant = compute.precision if compute.precision != AUTO else f"auto ({bands})"
-    refuse_beyond(min(team.ranks.gather(free)), where, n, needs, variant)
+    usual = replace(compute, tile_size=None, lookahead=min(compute.lookahead, Compute.lookahead))
+    if needs(n, replicates, usual) <= free < needs(n, replicates):
+        check_tiling(n, compute.tile_size)
+        variant += " (which would fit with the default tile size and lookahead)"
+    refuse_beyond(free, where, n, needs, variant, replicates)
 
 
 @cache

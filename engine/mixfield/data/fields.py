@@ -1,5 +1,6 @@
 """Simulated fields and predictions as files: CSV, or NetCDF that follows the CF conventions."""
 
+import csv
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from mixfield.data.output import atomic_path, write_netcdf
 from mixfield.inference.results import Prediction, Simulation
 
 if TYPE_CHECKING:
+    from mixfield.data.observations import Observations
     from mixfield.data.targets import Targets
 
 
@@ -31,16 +33,26 @@ def fields_dataset(locations: Floats, values: Floats, description: Description |
     return dataset
 
 
-def write_simulation(simulation: Simulation, path: Path, settings: Mapping[str, Any]) -> None:
-    values = simulation.values
+def write_simulation(
+    simulation: Simulation, path: Path, settings: Mapping[str, Any], sites: "Observations | None" = None
+) -> None:
+    """`sites` are the user's own. The file keeps their units, and whether they are longitude and latitude."""
+    locations, values = simulation.locations, simulation.values
     if path.suffix.lower() == ".csv":
-        _write_csv(
-            simulation.locations,
-            _numbered("value", values) if len(values) > 1 else {"value": values[0]},
-            path,
-        )
+        axes = ["longitude", "latitude", "z"] if sites and sites.geographic else ["x", "y", "z"]
+        names = [f"value_{number}" for number in range(len(values))] if len(values) > 1 else ["value"]
+        # pandas would take several times the fields' memory to write so wide a table.
+        with atomic_path(path) as temporary, temporary.open("w", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow([*axes[: locations.shape[1]], *names])
+            writer.writerows(
+                place.tolist() + row.tolist() for place, row in zip(locations, values.T, strict=True)
+            )
     else:
-        write_netcdf(fields_dataset(simulation.locations, values), path, kind="simulation", settings=settings)
+        dataset = fields_dataset(locations, values)
+        for axis, about in zip("xyz", sites.description.coordinates if sites else (), strict=False):
+            dataset[axis].attrs = about
+        write_netcdf(dataset, path, kind="simulation", settings=settings)
 
 
 def write_prediction(

@@ -7,17 +7,23 @@ or on a GPU, contenders run one after another in this process.
 
 import multiprocessing
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from mixfield.arrays import Floats
-from mixfield.errors import InputError
-from mixfield.inference.contenders import BASELINES, NUMPY, Case, Contender, Timing, field_for
+from mixfield.covariance.limits import shared_memory, usable_memory
+from mixfield.covariance.memory import bytes_at_place, bytes_for_tasks, refuse_beyond
+from mixfield.covariance.teams import first_bands, team_for
+from mixfield.errors import InputError, TooLargeError
+from mixfield.inference.contenders import BASELINES, DPOTRF, NUMPY, Case, Contender, Timing, field_for
+from mixfield.inference.sizes import check_repeat, check_size
 
-__all__ = ["BASELINES", "Case", "Timing", "race", "time_evaluations", "time_rounds"]
+__all__ = ["BASELINES", "Case", "Timing", "check_race", "race", "time_evaluations", "time_rounds"]
+
+_BYTES_FOR_A_PROCESS = 80_000_000
 
 
 def time_rounds(contender: Contender, rounds: int, warm_up: bool = True) -> Timing:
@@ -37,8 +43,6 @@ def time_evaluations(case: Case, rounds: int, bound: bool = False) -> Timing:
 def _one_after_another(
     case: Case, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
 ) -> list[Timing]:
-    if NUMPY in names or (case.compute.grid != "1x1" and set(names) & set(BASELINES)):
-        raise InputError("that baseline runs on one rank's CPU only: leave --baseline out")
     values, timings = field_for(case), []
     for name in names:
         tell(f"n = {case.n}: {name}")
@@ -62,6 +66,56 @@ def _round(name: str, case: Case, values: Floats) -> Timing:
     return timing
 
 
+def _has_processes(case: Case) -> bool:
+    return (case.compute.grid, case.compute.device) == ("1x1", "cpu")
+
+
+def _bytes_of(names: Sequence[str], case: Case, n: int, _replicates: int) -> int:
+    """What these contenders take together, each in a process of its own."""
+    total = len(names) * _BYTES_FOR_A_PROCESS
+    for name in names:
+        if name in BASELINES:
+            # NumPy's formulas hold three or four full matrices at once.
+            total += 8 * n**2 * (1 if name == DPOTRF else 4 if case.model.kernel == "matern" else 3)
+        else:
+            compute = replace(case.compute, precision=name)
+            bands = first_bands(n, compute, team_for(compute))
+            total += bytes_at_place(n, compute, bands, (1, 1)) + bytes_for_tasks(n, compute)
+    return total
+
+
+def check_race(case: Case, names: Sequence[str], rounds: int, warm_up: bool) -> None:
+    """Refuse a race that cannot be run. The field that the contenders share is simulated in `auto`."""
+    check_repeat(rounds)
+    names, compute = list(dict.fromkeys(names)), case.compute
+    if not _has_processes(case) and (NUMPY in names or (compute.grid != "1x1" and DPOTRF in names)):
+        raise InputError("that baseline runs on one rank's CPU only: leave --baseline out")
+    refusals: list[TooLargeError] = []
+
+    @contextmanager
+    def noting() -> Iterator[None]:
+        try:
+            yield
+        except TooLargeError as error:
+            refusals.append(error)
+
+    for name in dict.fromkeys([*names, "auto"]):
+        with noting():
+            if name not in BASELINES:
+                check_size(case.n, replace(compute, precision=name))
+            elif not _has_processes(case):
+                check_size(case.n, replace(compute, precision="100D", tile_size=case.n))
+            else:
+                refuse_beyond(usable_memory(), "of memory", case.n, partial(_bytes_of, [name], case), name)
+    if _has_processes(case) and len(names) > 1 and rounds + warm_up > 1:
+        with noting():
+            together = f"{len(names)} contenders at once"
+            refuse_beyond(shared_memory(), "of memory", case.n, partial(_bytes_of, names, case), together)
+    if refusals:
+        # The size that this one advises suits them all.
+        raise min(refusals, key=lambda error: error.fitting_n)
+
+
 def race(
     case: Case, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
 ) -> list[Timing]:
@@ -71,8 +125,9 @@ def race(
         warm_up: Run one untimed round first. It takes the first touch of memory and the planning of
             tasks, which a fit pays once. With neither this nor a second round, contenders never coexist.
     """
+    check_race(case, names, rounds, warm_up)
     tell(f"n = {case.n}: simulating")
-    if (case.compute.grid, case.compute.device) != ("1x1", "cpu"):
+    if not _has_processes(case):
         return _one_after_another(case, list(dict.fromkeys(names)), rounds, warm_up, tell)
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context) as worker:

@@ -1,6 +1,7 @@
 """What a benchmark times: the engine in one variant, or a baseline."""
 
 import math
+import os
 import resource
 import statistics
 import sys
@@ -102,7 +103,7 @@ class Contender:
             whole = replace(case.compute, precision="100D", tile_size=case.n)
             self._factored = Factored(self._problem.points, whole)
         else:
-            threadpool_limits(case.compute.threads or usable_cores())
+            threadpool_limits(min(case.compute.threads or usable_cores(), os.cpu_count() or 1))
             self._matrix = np.empty((case.n, case.n) if name == DPOTRF else (0, 0), order="F")
 
     def once(self) -> Timing:

@@ -10,10 +10,11 @@ from mixfield.arrays import Floats
 from mixfield.covariance.factored import Factored
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NumericalError
-from mixfield.inference.checks import as_field, check_count, check_distinct
+from mixfield.inference.checks import as_field, as_locations, check_distinct
 from mixfield.inference.problem import Problem, correlation_of
 from mixfield.inference.results import Likelihood
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
+from mixfield.inference.sizes import check_repeat, check_size, replicates_in
 
 
 def loglik(
@@ -62,8 +63,9 @@ def loglik_replicates(
 ) -> list[Likelihood]:
     """`loglik` for each row of `values`, from one factorization."""
     check_settings(model=model, compute=compute)
-    check_count("repeat", repeat)
+    check_repeat(repeat)
     theta = model.complete(theta)
+    check_size(len(as_locations(locations)), compute, replicates_in(values), verify)
     problem = Problem(locations, values, model, covariates)
     factored = Factored(problem.points, compute)
     if not theta["nugget"]:

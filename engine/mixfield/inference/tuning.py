@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mixfield.covariance.teams import ranks_for
-from mixfield.errors import NotPositiveDefiniteError
-from mixfield.inference.benchmark import time_rounds
+from mixfield.errors import InputError, NotPositiveDefiniteError
+from mixfield.inference.benchmark import check_race, time_rounds
 from mixfield.inference.contenders import Case, Contender, field_for
 from mixfield.linalg.bands import default_tile_size
 
@@ -21,10 +21,11 @@ _REMATCHES = 3
 class Tuning:
     """Attributes:
     seconds: The best time of each setting that was tried. The default comes first, whatever the budget.
-    broken: The settings at which the variant broke down.
+    broken: The settings at which the variant broke down, or which were too large to try.
     """
 
     def __init__(self, case: Case, budget: float, tell: Callable[[str], None]) -> None:
+        check_race(case, [case.compute.precision], 1, True)
         self._case, self._tell = case, tell
         self._deadline, self._longest = time.perf_counter() + budget, 0.0
         self._values = field_for(case)
@@ -58,7 +59,15 @@ class Tuning:
             return
         self._tell("tile size {}, lookahead {}".format(*setting))
         compute = replace(case.compute, tile_size=setting[0], lookahead=setting[1])
-        timing = time_rounds(Contender(compute.precision, replace(case, compute=compute), self._values), 1)
+        try:
+            timing = time_rounds(
+                Contender(compute.precision, replace(case, compute=compute), self._values), 1
+            )
+        except InputError as error:
+            if setting == self.default:
+                raise
+            self.broken[setting] = f"not timed, since {str(error).partition(': ')[0]}"
+            return
         self._longest = max(self._longest, time.perf_counter() - start)
         if timing.breakdown:
             self.broken[setting] = timing.breakdown

@@ -1,0 +1,33 @@
+"""Refuse work that cannot be done, from its numbers alone and before anything large is allocated."""
+
+from dataclasses import replace
+
+from mixfield.covariance.ceilings import MOST_REPEATS, check_tiling
+from mixfield.covariance.compute import Compute
+from mixfield.covariance.memory import bytes_for_replicates, refuse_beyond
+from mixfield.covariance.teams import check_memory, first_bands, free_host_memory, gpus_of, team_for
+from mixfield.errors import InputError, shown
+from mixfield.inference.checks import check_count
+
+
+def check_repeat(repeat: int) -> None:
+    check_count("repeat", repeat)
+    if repeat > MOST_REPEATS:
+        raise InputError(f"repeat is {shown(repeat)}, and the most is {MOST_REPEATS:,}: ask for fewer")
+
+
+def replicates_in(values: object) -> int:
+    """The rows of an array, which is not copied. Nested lists already take more room than the work will."""
+    shape: tuple[int, ...] = getattr(values, "shape", ())
+    return max(1, shape[0]) if len(shape) == 2 else 1
+
+
+def check_size(n: int, compute: Compute, replicates: int = 1, verify: bool = False) -> None:
+    """Refuse to factor a matrix of order n for this many fields. `verify` adds a later factor in FP64."""
+    n, replicates, team = int(n), int(replicates), team_for(compute)
+    for each in [replace(compute, precision="100D")] * verify + [compute]:
+        check_memory(n, each, first_bands(n, each, team), team, replicates)
+    if gpus_of(team) and replicates > 1:
+        free = min(team.ranks.gather(free_host_memory(team)))
+        refuse_beyond(free, "of memory", n, bytes_for_replicates, compute.precision, replicates)
+    check_tiling(n, compute.tile_size)
