@@ -5,6 +5,8 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
+from mixfield.campaign.documents import read_tree
+from mixfield.campaign.local_check import check_local_run
 from mixfield.campaign.plan import Plan
 from mixfield.campaign.resources import Cluster
 from mixfield.campaign.site import read_site
@@ -15,8 +17,14 @@ from mixfield.errors import InputError
 if not workflow.configfiles:
     # `mixfield init` writes campaign.yaml.
     own = Path(workflow.basedir, "config", "campaign.yaml")
+    default = own if own.exists() else own.with_name("demo.yaml")
+    try:
+        # Snakemake would write out every alias, however many there are.
+        read_tree(default)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
 
-    configfile: own if own.exists() else own.with_name("demo.yaml")
+    configfile: default
 
 
 try:
@@ -32,6 +40,16 @@ except InputError as error:
     raise WorkflowError(str(error)) from None
 
 RESULTS = PLAN.folder
+
+
+# Only a real run gets here, so a campaign of any size can still be planned, and a finished one redrawn.
+onstart:
+    if not (CLUSTER or workflow.touch or workflow.execution_settings.keep_going):
+        try:
+            jobs = workflow.dag.needrun_jobs()
+            check_local_run(PLAN, (path for job in jobs for path in job.output))
+        except InputError as error:
+            raise WorkflowError(str(error)) from None
 
 
 include: "workflow/rules/resources.smk"

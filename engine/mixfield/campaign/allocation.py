@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mixfield.campaign.cost import Share, Work
+from mixfield.campaign.keys import MOST_RANKS
 from mixfield.campaign.site import GpuNodes, Nodes
 from mixfield.errors import InputError
 
@@ -98,7 +99,7 @@ def _ladder(nodes: Nodes) -> Iterator[Share]:
             yield Share(threads=units)
     for ranks in _doubling(nodes.ranks)[1:]:
         yield replace(full, ranks=ranks)
-    for count in _doubling(nodes.max_nodes)[1:]:
+    for count in _doubling(min(nodes.max_nodes, MOST_RANKS // nodes.ranks))[1:]:
         yield replace(full, nodes=count, ranks=count * nodes.ranks)
 
 
@@ -106,7 +107,7 @@ def _spreads(nodes: Nodes, ranks: int, threads: int | None) -> list[Share]:
     """The ways to give every node the same number of these ranks, fewest nodes first."""
     full = replace(_full_rank(nodes), ranks=ranks, threads=threads or nodes.threads)
     most = min(nodes.cores // full.threads, nodes.ranks if full.gpus else ranks)
-    counts = [count for count in range(1, nodes.max_nodes + 1) if ranks % count == 0]
+    counts = [count for count in range(1, min(nodes.max_nodes, ranks) + 1) if ranks % count == 0]
     if shares := [replace(full, nodes=count) for count in counts if ranks // count <= most]:
         return shares
     raise InputError(

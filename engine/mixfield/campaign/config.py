@@ -2,13 +2,25 @@
 
 import math
 from abc import abstractmethod
+from collections import Counter
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from mixfield.campaign.keys import Count, Device, Distinct, Name, Positive, Section, Size, Variant, Whole
+from mixfield.campaign.keys import (
+    MOST_JOBS,
+    Count,
+    Device,
+    Distinct,
+    Name,
+    Positive,
+    Section,
+    Size,
+    Variant,
+    Whole,
+)
 from mixfield.campaign.sources import Dataset, Scenario
-from mixfield.campaign.sweeps import Case, Sweep, spread
+from mixfield.campaign.sweeps import MOST_CASES, Case, Sweep, spread
 from mixfield.inference.settings import Compute, Model, Search
 
 
@@ -183,6 +195,7 @@ class Campaign(Section):
             raise ValueError("fits and scaling are both empty, so there is nothing to run")
         _check_folders("scenarios and datasets", [*self.scenarios, *self.datasets])
         _check_folders("fits and scaling", [*self.fits, *self.scaling])
+        self._check_sweeps()
         for name, scaling in self.scaling.items():
             _check_defined(f"scaling.{name}.scenarios", scaling.scenarios, list(self.scenarios))
             self._checked_cases(f"scaling.{name}", scaling)
@@ -195,6 +208,22 @@ class Campaign(Section):
                     where = case.data + f" with {case.label}" * bool(case.label)
                     raise ValueError(f"fits.{name}.model, on {where}: {error}") from None
         return self
+
+    def _check_sweeps(self) -> None:
+        """Checking every case of sweeps that are far too large would itself take minutes."""
+        cases = jobs = 0
+        for study in [*self.fits.values(), *self.scaling.values()]:
+            count = len(study.names) * math.prod(map(len, study.sweep.values()))
+            cases += count
+            if isinstance(study, Scaling):
+                jobs += count * len(study.sizes) * len(study.ranks or [1])
+            elif isinstance(study, Arm):
+                jobs += count * (len(self.variants_of(study)) + study.timed)
+        if cases > MOST_CASES and jobs > MOST_JOBS:
+            raise ValueError(
+                f"the campaign has at least {jobs:,} jobs, and the most is {MOST_JOBS:,}: "
+                "sweep fewer values, or split it into several campaigns"
+            )
 
     def _checked_cases(self, key: str, study: _Study) -> list[Case[_Study]]:
         try:
@@ -211,7 +240,7 @@ def _check_defined(key: str, names: list[str], defined: list[str]) -> None:
 
 def _check_folders(key: str, names: list[str]) -> None:
     """Some file systems take two names that differ only in letter case for one folder."""
-    folded = [name.lower() for name in names]
+    folded = Counter(name.lower() for name in names)
     for name in names:
-        if folded.count(name.lower()) > 1:
+        if folded[name.lower()] > 1:
             raise ValueError(f"{key}: the name {name!r} is used twice, letter case aside")

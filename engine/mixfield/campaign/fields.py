@@ -3,12 +3,14 @@
 from mixfield.campaign.jobs import SimulateJob
 from mixfield.campaign.sample import Sample, draw_split
 from mixfield.campaign.seeds import seed_for
+from mixfield.campaign.size_limits import IN_A_CONFIG
 from mixfield.campaign.sources import Process
 from mixfield.covariance.kernels import KERNELS
+from mixfield.covariance.remedies import advising
 from mixfield.inference.designs import DESIGNS
 from mixfield.inference.results import Simulation
 from mixfield.inference.settings import Compute, Model
-from mixfield.inference.simulation import simulate_at
+from mixfield.inference.simulation import check_simulation, simulate_at
 
 
 def true_theta(process: Process) -> dict[str, float]:
@@ -28,13 +30,11 @@ def field_seeds(seed: int, scenario: str, first: int, last: int) -> list[int]:
 def simulate_fields(
     seed: int, scenario: str, process: Process, n: int, seeds: list[int], compute: Compute
 ) -> Simulation:
-    return simulate_at(
-        DESIGNS[process.design](n, seed_for(seed, scenario, "locations")),
-        true_theta(process),
-        seeds,
-        model=Model(kernel=process.kernel, trend="none"),
-        compute=compute,
-    )
+    model = Model(kernel=process.kernel, trend="none")
+    with advising(IN_A_CONFIG):
+        check_simulation(n, len(seeds), model, compute)
+    locations = DESIGNS[process.design](n, seed_for(seed, scenario, "locations"))
+    return simulate_at(locations, true_theta(process), seeds, model=model, compute=compute)
 
 
 def simulate_sample(job: SimulateJob, threads: int, grid: str = "1x1") -> Sample:

@@ -8,6 +8,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from mixfield.inference.settings import Compute
 
+MOST_JOBS = 100_000
+MOST_RANKS = 1_000_000
+
 _Item = TypeVar("_Item")
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from mixfield.campaign.keys import Count, Positive, Section
+from mixfield.campaign.keys import MOST_RANKS, Count, Positive, Section
 from mixfield.campaign.validation import read_settings
 
 _BLANKS = ("nodes", "ranks", "ranks_per_node", "threads")
@@ -37,6 +37,7 @@ def _check_hours(hours: float) -> float:
     return hours
 
 
+InANode = Annotated[Count, Field(le=MOST_RANKS)]
 SlurmName = Annotated[str, BeforeValidator(_check_name)]
 
 
@@ -46,7 +47,7 @@ class Nodes(Section):
     partition: SlurmName | None = None
     qos: SlurmName | None = None
     constraint: SlurmName | None = None
-    cores: Count
+    cores: InANode
     memory_gb: Positive
     ranks: Count
     max_nodes: Count
@@ -66,7 +67,7 @@ class Nodes(Section):
 
 
 class GpuNodes(Nodes):
-    gpus: Count
+    gpus: InANode
     gpu_memory_gb: Positive
     gres: Annotated[str, Field(pattern=r"^gpu(:[A-Za-z][A-Za-z0-9_.]*)?$")] = "gpu"
 

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+import reprlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, ValidationError
 
 from mixfield.campaign.keys import Distinct, Section
 from mixfield.campaign.sources import Bounds, Dataset, Scenario
+from mixfield.errors import shown
 
 MOST_CASES = 10_000
 
@@ -25,6 +27,7 @@ _OF_A_STUDY = (
     "lookahead",
     "device",
 )
+_NAMING = ("x", "y", "z", "value", "mask", "path", "member", "values", "test", "test_values")
 _RANGES = {"theta.range": "effective_range", "theta.effective_range": "range"}
 
 _Study = TypeVar("_Study", bound=Section)
@@ -35,17 +38,28 @@ def _plain(value: object) -> object:
     """A value becomes part of a folder's name, and of a cell in a spreadsheet."""
     if isinstance(value, bool | int | float):
         return value
-    if value is None or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}", text := str(value)):
+    text = "" if value is None or isinstance(value, list | tuple | Mapping) else str(value)
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}", text):
         raise ValueError(
-            f"{value!r} cannot be swept: give a number, yes or no, or a word of letters, digits and _.:-"
+            f"{reprlib.repr(value)} cannot be swept: give a number, yes or no, or a word of letters, digits "
+            "and _.:-"
         )
-    # YAML reads 1e-3 as a word.
-    return float(text) if re.fullmatch(r"\d+(\.\d*)?[eE]-?\d+", text) else text
+    return text
+
+
+def _with_exponents(sweep: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """YAML reads 1e-3 as a word. It stays one only as the name of a column or a file."""
+
+    def number(value: object) -> object:
+        is_number = isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE]-?\d+", value)
+        return float(str(value)) if is_number else value
+
+    return {key: values if key in _NAMING else list(map(number, values)) for key, values in sweep.items()}
 
 
 def _few_enough(sweep: dict[str, list[Any]]) -> dict[str, list[Any]]:
     if (count := math.prod(map(len, sweep.values()))) > MOST_CASES:
-        raise ValueError(f"that is {count:,} combinations, and the most is {MOST_CASES:,}")
+        raise ValueError(f"that is {shown(count)} combinations, and the most is {MOST_CASES:,}")
     for key, values in sweep.items():
         if len({_folder({key: value}).lower() for value in values}) < len(values):
             raise ValueError(f"two values of {key} would share a folder: list each once")
@@ -53,7 +67,7 @@ def _few_enough(sweep: dict[str, list[Any]]) -> dict[str, list[Any]]:
 
 
 Value = Annotated[bool | int | float | str, BeforeValidator(_plain)]
-Sweep = Annotated[dict[str, Distinct[Value]], AfterValidator(_few_enough)]
+Sweep = Annotated[dict[str, Distinct[Value]], AfterValidator(_with_exponents), AfterValidator(_few_enough)]
 
 
 @dataclass(frozen=True)
