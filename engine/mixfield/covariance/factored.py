@@ -10,10 +10,12 @@ from scipy.sparse.linalg import spsolve_triangular
 
 from mixfield.arrays import Floats
 from mixfield.covariance.automatic import Automatic
+from mixfield.covariance.ceilings import check_tiling
 from mixfield.covariance.compute import AUTO, Arithmetic, Compute
 from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.cuda_generation import CudaGeneration
 from mixfield.covariance.ordering import ORDERINGS
+from mixfield.covariance.quadratic_forms import quadratic_forms
 from mixfield.covariance.teams import check_memory, gpus_of, team_for, useful_threads
 from mixfield.covariance.whitening import Whitening
 from mixfield.devices.precision import Precision
@@ -25,19 +27,8 @@ from mixfield.linalg.rounding_error import Probes
 from mixfield.linalg.solves import solve_lower, solve_upper
 from mixfield.linalg.tiles import Fill, TileMatrix, Tiling
 
-_MOST_TILE_ROWS = 1000
 # 16-bit operands need W close to the identity; FP32 does with a cheaper U.
 _NEIGHBOURS, _NEIGHBOURS_FOR_FP32 = 32, 16
-
-
-def _tiling(n: int, size: int | None) -> Tiling:
-    tiling, usual = Tiling(n, size or default_tile_size(n)), Tiling(n, default_tile_size(n))
-    if tiling.count > max(_MOST_TILE_ROWS, usual.count):
-        raise InputError(
-            f"tile size {size} cuts {n} points into {tiling.count} tile rows, too many to plan: "
-            f"use one near {usual.size}"
-        )
-    return tiling
 
 
 class Factored:
@@ -61,7 +52,8 @@ class Factored:
         self.threads = useful_threads(n, compute)
         self.team = team_for(compute)
         self._compute, self._device, self._left_out = compute, self.team.device, left_out
-        self._tiling = _tiling(n, compute.tile_size)
+        check_tiling(n, compute.tile_size)
+        self._tiling = Tiling(n, compute.tile_size or default_tile_size(n))
         if not self.team.ranks.agree(crc32(points.tobytes())):
             raise InputError("the ranks were given different locations: give every rank the same data")
         self._automatic = Automatic(n, compute.tolerance, self._device) if compute.precision == AUTO else None
@@ -202,11 +194,17 @@ class Factored:
             lookahead = self._compute.lookahead
             self._cholesky = Cholesky(self._matrix, self._precisions, lookahead, checked, self._left_out)
         if checked:
-            self._probes = Probes(self._matrix, self.threads)
+            self._probes = Probes(self._matrix, self.threads, self._exact_forms, self._compute.tolerance)
         pivot = self._cholesky.run(self.threads)
         # How far a breakdown got before every rank heard of it is a matter of timing.
         self._traffic = self._cholesky.traffic if pivot is None else (0, 0)
         return pivot
+
+    def _exact_forms(self, columns: Floats) -> Floats:
+        """x^T W x = (U^T x)^T K (U^T x), for each column x."""
+        assert self._whitening is not None
+        weights = self._whitening.matrix().T @ columns
+        return quadratic_forms(self.correlation, self.points[self._order], weights, self.team, self.threads)
 
     def _explain(self, pivot: int | None) -> str:
         where = "among neighbouring points" if pivot is None else f"at pivot {pivot + 1} of {self._tiling.n}"

@@ -6,6 +6,7 @@ and standard deviation |F| / sqrt(2), in the Frobenius norm.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from mixfield.linalg.tiles import Block, TileMatrix
 STANDARD_DEVIATIONS = 4.0
 _PROBES = 4
 _PROBE_SEED = 20_220_401
+# The measured error is that of first order. The whole was at most 9% larger in trials with far worse factors.
+_FOR_HIGHER_ORDERS = 1.1
 # The variance of the relative error of a product of two rounded operands, in squared unit roundoffs.
 _PRODUCT_VARIANCE = 0.36
 
@@ -56,11 +59,18 @@ def cheapest_map(norms: Floats, low: Precision, deviation: float) -> tuple[Preci
 
 
 class Probes:
-    """Seeded vectors v and the products A v, taken before A is factored. A check costs O(n^2)."""
+    """Seeded vectors v and the products A v, taken before A is factored. A check costs O(n^2).
 
-    def __init__(self, matrix: TileMatrix, threads: int) -> None:
-        self._matrix = matrix
-        self._threads = threads
+    Args:
+        exact_forms: x^T A x for each column x, with A generated again in FP64.
+        tolerance: Residuals whose error the probes cannot put below this have it measured.
+    """
+
+    def __init__(
+        self, matrix: TileMatrix, threads: int, exact_forms: Callable[[Floats], Floats], tolerance: float
+    ) -> None:
+        self._matrix, self._threads = matrix, threads
+        self._exact_forms, self._tolerance = exact_forms, tolerance
         self._vectors = np.random.default_rng(_PROBE_SEED).choice([-1.0, 1.0], (matrix.tiling.n, _PROBES))
         self._products = multiply_symmetric(matrix, self._vectors, threads, rough=True)
 
@@ -68,16 +78,40 @@ class Probes:
         """A likely bound on the log-likelihood's error, for the worst column of standardised residuals.
 
         v - (L L^T)^-1 A v = (L L^T)^-1 E v. That matrix is similar to F, so it has the same trace and at
-        least the same norm. Its rows are weighted by the data, which need not follow the model.
+        least the same norm. With x = L^-T e, the quadratic form's error is e^T F e = x^T E x. Whatever
+        the data, its variance is at most 2 sum(x_i^4 |E_i|^2), where E_i is a row: one outlier counts
+        with its fourth power.
         """
         halfway = solve_lower(self._matrix, self._products, self._threads, rough=True)
         solved = solve_upper(self._matrix, np.hstack([halfway, residuals]), self._threads, rough=True)
-        misses, weights = self._vectors - solved[:, :_PROBES], solved[:, _PROBES:]
-        by_row = np.mean(misses**2, axis=1)
-        norm = math.sqrt(by_row.sum())
-        if norm == 0:
-            return 0.0
-        deviations = np.maximum(norm, by_row @ weights**2 / norm) / math.sqrt(2)
-        trace = np.sum(self._vectors * misses) / _PROBES
+        misses, squares = self._vectors - solved[:, :_PROBES], solved[:, _PROBES:] ** 2
+        by_row, trace = np.mean(misses**2, axis=1), np.sum(self._vectors * misses) / _PROBES
+        deviations = np.sqrt(np.maximum(by_row.sum(), by_row @ squares**2) / 2)
+        deviations *= self._alignments(residuals, solved[:, _PROBES:])
         biases = np.abs((np.mean(residuals**2, axis=0) - 1) * trace) / 2
-        return float(np.max(STANDARD_DEVIATIONS * deviations + biases))
+        # The probes met A as it is stored, so they cannot see what storing it in FP32 has cost.
+        of_storage = Precision.SINGLE.roundoff * squares.sum(axis=0) / 2
+        errors = STANDARD_DEVIATIONS * deviations + biases + of_storage
+        if (doubted := ~(errors <= self._tolerance)).any():
+            # Only the trace is then uncertain: by 2 |F|^2 a probe in variance, and by the rounding of A.
+            unseen = Precision.SINGLE.roundoff**2 * len(by_row)
+            of_trace = STANDARD_DEVIATIONS * math.sqrt(2 * by_row.sum() / _PROBES + unseen)
+            measured = np.abs(self._errors_of_forms(residuals[:, doubted]) - trace)
+            errors[doubted] = (_FOR_HIGHER_ORDERS * measured + of_trace) / 2
+        return float(errors.max())
+
+    def _alignments(self, residuals: Floats, solved: Floats) -> Floats:
+        """How many times more L's off-diagonal moves each column than it moves noise, and at least 1.
+
+        A pattern that the model lacks, such as a wave, lines up with those entries. Their rounding errors
+        then add up, most of all on a grid, where the entries repeat. e - x is about (L - I)^T x, and
+        |L - I|^2 is about half of |A - I|^2.
+        """
+        of_noise = np.mean((self._products - self._vectors) ** 2) / 2 * np.sum(residuals**2, axis=0)
+        moved = np.sum((residuals - solved) ** 2, axis=0)
+        return np.asarray(np.divide(moved, of_noise, out=np.ones_like(moved), where=moved > of_noise))
+
+    def _errors_of_forms(self, residuals: Floats) -> Floats:
+        """x^T E x = e^T e - x^T A x, for each column."""
+        solved = solve_upper(self._matrix, residuals, self._threads)
+        return np.asarray(np.vecdot(residuals.T, residuals.T) - self._exact_forms(solved))
