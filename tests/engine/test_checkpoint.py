@@ -131,3 +131,29 @@ def test_a_full_disk_names_the_file_and_loses_one_record(tmp_path):
             resource.setrlimit(resource.RLIMIT_FSIZE, before)
     with Checkpoint(path) as journal:
         assert dict(journal) == {"first": 1}
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: text.replace(b"\n", b"\r"),
+        lambda text: b"\xef\xbb\xbf" + text + b"\n\n",
+    ],
+)
+def test_other_line_ends_lose_no_record(tmp_path, resave):
+    path = tmp_path / "checkpoint"
+    with Checkpoint(path) as journal:
+        journal.update(first=0.25, second=0.5)
+    path.write_bytes(resave(path.read_bytes()))
+    with Checkpoint(path) as journal:
+        journal["third"] = 1
+    with Checkpoint(path) as journal:
+        assert dict(journal) == {"first": 0.25, "second": 0.5, "third": 1}
+
+
+def test_a_setting_that_changes_no_result_moves_no_key(tmp_path, factored):
+    fit(tmp_path / "checkpoint", compute=mf.Compute(precision="100D"))
+    factored.clear()
+    fit(tmp_path / "checkpoint", compute=mf.Compute(precision="100D", tolerance=1, gpu_mapping="2d"))
+    assert not factored

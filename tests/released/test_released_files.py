@@ -76,3 +76,28 @@ def test_the_lines_of_a_tuning_file_are_settings_of_a_study(stored):
     tuned = yaml.safe_load(Path("tuning.yaml").read_text())
     assert set(tuned) == {"tile_size", "lookahead"}
     assert Arm(data=["any"], **tuned).model_dump(include=set(tuned)) == tuned
+
+
+def test_a_fit_with_covariates_is_its_own_data(stored, run):
+    run("predict fit-covariates.nc --fit fit-covariates.nc --at stations.csv --out kriged.csv")
+    assert_allclose(
+        np.exp(pd.read_csv("kriged.csv")["mean"]), pd.read_csv("stations.csv")["rain"], rtol=1e-12
+    )
+
+
+def test_a_fit_that_a_fault_may_have_touched_says_so_and_is_mended_by_fitting_again(stored, run):
+    line = "predict smooth.csv --fit {} --resolution 0.5 --out kriged.csv"
+    doubt = "the standard errors took the nugget on its bound as known"
+    assert doubt in run(line.format("fit-zero-nugget.nc")).err
+    with pytest.warns(UserWarning, match=f"{doubt}.*run the command that made the file again"):
+        (old,) = load_fits(Path("fit-zero-nugget.nc"))
+    run(f"fit {FITS['fit-zero-nugget.nc']} --out new.nc")
+    assert "version 1" not in run(line.format("new.nc")).err
+    assert load_fits(Path("new.nc"))[0].standard_errors["range"] > old.standard_errors["range"]
+
+
+def test_a_replayed_fit_keeps_its_doubt_when_it_is_saved_again(stored, run):
+    output = run(f"fit {CHECKPOINTS['fast.checkpoint']} --checkpoint fast.checkpoint --out new.nc")
+    assert "warning: the checkpoint holds results of format version 1" in output.err
+    with pytest.warns(UserWarning, match="in 1 fit, the standard errors took the smoothness"):
+        assert [fit.result_version for fit in load_fits(Path("new.nc"))] == [1, 2]

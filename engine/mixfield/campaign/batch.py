@@ -102,6 +102,7 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         at_bound=" ".join(fit.at_bound),
         true_kernel=sample.true_kernel,
         held_out=int(sample.held_out.sum()),
+        result_version=fit.result_version,
     )
     for name, number in numbers.items():
         if number is not None:

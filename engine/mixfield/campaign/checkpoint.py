@@ -11,8 +11,8 @@ from mixfield.covariance.teams import ranks_for
 from mixfield.errors import InputError
 
 FORMAT_VERSION = 1
-_KIND = b'{"kind": "mixfield checkpoint", "format_version": '
-_HEADER = _KIND + b"%d}\n" % FORMAT_VERSION
+_KIND = "mixfield checkpoint"
+_HEADER = json.dumps({"kind": _KIND, "format_version": FORMAT_VERSION}).encode() + b"\n"
 
 
 def _line(key: str, value: object) -> bytes:
@@ -20,34 +20,48 @@ def _line(key: str, value: object) -> bytes:
 
 
 def _record(line: bytes) -> tuple[str, Any] | None:
+    """None unless the line is whole. An editor, or git, may have changed its ending."""
     try:
         key, value, _ = json.loads(line)
     except (ValueError, TypeError):
         return None
-    return (key, value) if _line(key, value) == line else None
+    return (
+        (key, value) if _line(key, value).strip() == line.strip() and line.endswith((b"\r", b"\n")) else None
+    )
+
+
+def _check_header(path: Path, line: bytes) -> None:
+    try:
+        header = json.loads(line)
+        version = header["format_version"] if header["kind"] == _KIND else None
+    except (ValueError, TypeError, KeyError):
+        version = None
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"{path} is not a mixfield checkpoint, and is left as it is: name a new file")
+    if version > FORMAT_VERSION:
+        raise InputError(f"checkpoint {path} has a format version above {FORMAT_VERSION}: upgrade mixfield")
 
 
 def _read(path: Path) -> tuple[dict[str, Any], int]:
     """The records, and where the last whole one ends."""
     with path.open("rb") as file:
-        header = file.readline(200)
-        if header != _HEADER and _HEADER.startswith(header):
+        start = file.read(200)
+        if start != _HEADER and _HEADER.startswith(start):
             return {}, 0
-        if not header.startswith(_KIND):
-            raise InputError(f"{path} is not a mixfield checkpoint, and is left as it is: name a new file")
-        if header != _HEADER:
+        _check_header(path, start.splitlines()[0])
+        header, *lines = (start + file.read()).splitlines(keepends=True)
+    records, end, whole = {}, len(header), len(header)
+    last = max((number for number, line in enumerate(lines, 2) if line.strip()), default=0)
+    for number, line in enumerate(lines, 2):
+        end += len(line)
+        if record := _record(line):
+            records[record[0]], whole = record[1], end
+        elif line.strip() and number < last:
             raise InputError(
-                f"checkpoint {path} has a format version above {FORMAT_VERSION}: upgrade mixfield"
+                f"checkpoint {path} is damaged at line {number}: remove that line and those after it, or "
+                "name a new file"
             )
-        lines = file.readlines()
-    records = [_record(line) for line in lines]
-    if None in records[:-1]:
-        raise InputError(
-            f"checkpoint {path} is damaged at line {records.index(None) + 2}: remove that line and those "
-            "after it, or name a new file"
-        )
-    whole = sum(len(line) for line, record in zip(lines, records, strict=True) if record)
-    return dict(filter(None, records)), len(header) + whole
+    return records, whole if header.endswith((b"\r", b"\n")) else 0
 
 
 class Checkpoint(MutableMapping[str, Any]):

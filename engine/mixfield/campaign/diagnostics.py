@@ -100,7 +100,7 @@ def _variograms(sample: Sample, model: Model, fits: pd.DataFrame) -> Iterator[pd
     fitted = sample.part(~sample.held_out)
     (values,) = fitted.values
     covariates = np.empty((len(values), 0)) if fitted.covariates is None else fitted.covariates
-    basis = Trend(model.trend or "constant", fitted.locations, covariates).basis
+    basis = Trend(model.trend or "constant", fitted.locations, covariates, model.distance).basis
     empirical = empirical_variogram(fitted.locations, values - basis @ (basis.T @ values), model.distance)
     if empirical.empty:
         return

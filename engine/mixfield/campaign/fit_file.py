@@ -13,9 +13,10 @@ import xarray as xr
 from mixfield.arrays import Floats
 from mixfield.data.description import Description
 from mixfield.data.fields import fields_dataset
+from mixfield.data.fit_data import covariate_names
 from mixfield.data.output import open_netcdf, write_netcdf
 from mixfield.errors import InputError
-from mixfield.inference.fitted import Fit
+from mixfield.inference.fitted import Fit, caution_about_stored
 from mixfield.inference.results import Arithmetic
 from mixfield.inference.settings import PARAMETERS, Compute, Model
 
@@ -34,9 +35,14 @@ def save_fits(
         _same(fit.locations, first.locations) and _same(fit.covariates, first.covariates) for fit in fits
     ):
         raise InputError("these fits have different locations or covariates: save each in a file of its own")
+    if description is None and (names := list(first.coordinate_names)):
+        description = Description(names=names, coordinates=[{"long_name": name} for name in names])
     dataset = fields_dataset(first.locations, np.array([fit.values for fit in fits]), description)
     if first.covariates is not None:
         dataset["covariates"] = (("point", "covariate"), first.covariates)
+    if first.covariate_names:
+        dataset.coords["covariate"] = list(first.covariate_names)
+    dataset["result_version"] = ("replicate", [fit.result_version for fit in fits])
     for name in _TEXTS:
         dataset[name] = ("replicate", [getattr(fit, name) for fit in fits])
     for name in _NUMBERS:
@@ -62,23 +68,35 @@ def _same(first: Floats | None, second: Floats | None) -> bool:
 
 
 def load_fits(path: Path) -> list[Fit]:
+    """The fits as they were saved, ready to predict. A warning names any that a fault may have touched."""
     dataset = open_netcdf(path, KIND)
     try:
         locations = np.column_stack([dataset[axis].values for axis in "xyz" if axis in dataset.coords])
-        return [_fit(dataset.isel(replicate=at), locations) for at in range(dataset.sizes["replicate"])]
+        shared = {
+            "locations": locations,
+            "coordinate_names": tuple(_description(dataset).names),
+            "covariate_names": tuple(covariate_names(dataset)),
+        }
+        fits = [_fit(dataset.isel(replicate=at), shared) for at in range(dataset.sizes["replicate"])]
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"{path} has lost part of its fit ({error}): fit again to write it anew") from error
+    caution_about_stored(fits, str(path), "To redo them, run the command that made the file again")
+    return fits
 
 
 def load_description(path: Path) -> Description:
-    return Description.from_json(open_netcdf(path, KIND).attrs.get("description", "{}"))
+    return _description(open_netcdf(path, KIND))
+
+
+def _description(dataset: xr.Dataset) -> Description:
+    return Description.from_json(dataset.attrs.get("description", "{}"))
 
 
 def _optional(number: float) -> float | None:
     return None if math.isnan(number) else float(number)
 
 
-def _fit(row: xr.Dataset, locations: Floats) -> Fit:
+def _fit(row: xr.Dataset, shared: Mapping[str, Any]) -> Fit:
     def by_parameter(name: str) -> dict[str, Any]:
         return dict(zip(row["parameter"].values.tolist(), row[name].values.tolist(), strict=True))
 
@@ -89,7 +107,9 @@ def _fit(row: xr.Dataset, locations: Floats) -> Fit:
     coefficients = row["coefficients"].values.tolist() if "coefficients" in row else []
     return Fit(
         **fields,
-        n=len(locations),
+        **shared,
+        n=row.sizes["point"],
+        result_version=int(row.get("result_version", 1)),
         theta={name: value for name, value in by_parameter("theta").items() if not math.isnan(value)} or None,
         standard_errors={
             name: _optional(errors[name]) for name, has in by_parameter("estimated").items() if has
@@ -100,7 +120,6 @@ def _fit(row: xr.Dataset, locations: Floats) -> Fit:
         model=Model(**model),
         # A fit from a cluster predicts on a laptop. `arithmetic` says where it was made.
         compute=Compute(**compute | {"grid": "1x1", "device": "cpu"}),
-        locations=locations,
         values=row["value"].values,
         covariates=row["covariates"].values if "covariates" in row else None,
     )

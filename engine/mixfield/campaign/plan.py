@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from mixfield.campaign.config import Arm, Campaign, Scaling, Study
 from mixfield.campaign.dataset_files import locate
-from mixfield.campaign.jobs import Fields, FitJob, SimulateJob, SubsetJob, TimingJob
+from mixfield.campaign.earlier_runs import in_snakemakes_main_process, take_over
+from mixfield.campaign.jobs import Fields, FitJob, Job, SimulateJob, SubsetJob, TimingJob
 from mixfield.campaign.keys import Section
 from mixfield.campaign.size_limits import check_size
 from mixfield.campaign.sources import Bounds, Dataset, Extract, Process, Scenario
@@ -36,7 +37,7 @@ class Step:
         ranks: None unless the config sets them.
     """
 
-    job: Section
+    job: Job
     inputs: tuple[str, ...] = ()
     n: int | None = field(default=None, compare=False)
     ranks: int | None = field(default=None, compare=False)
@@ -66,6 +67,12 @@ class Plan:
             for timed in campaign.cases_of(scaling):
                 self.cases[name, timed.data, timed.label] = timed
                 self._add_timings(name, timed)
+        if in_snakemakes_main_process():
+            take_over(self)
+
+    @property
+    def fit_jobs(self) -> list[FitJob]:
+        return [step.job for step in self.fits.values() if isinstance(step.job, FitJob)]
 
     @property
     def stages(self) -> dict[str, dict[str, Step]]:

@@ -1,6 +1,6 @@
 """Krige a sample's held-out points from each estimate, and score the predictions."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,11 +12,11 @@ from mixfield.campaign.sample import Sample
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference.efficiency import Truth
+from mixfield.inference.fingerprints import fingerprint
 from mixfield.inference.fitted import Fit
-from mixfield.inference.journal import Journal, fingerprint
+from mixfield.inference.journal import Journal, look_up
 from mixfield.inference.kriging import Kriging
 from mixfield.inference.problem import Problem
-from mixfield.inference.results import Prediction
 from mixfield.inference.scores import score
 from mixfield.inference.settings import Compute, Model, Theta
 
@@ -75,14 +75,14 @@ class Predictor:
         values = self._held_out.values[index]
         data = (fit.locations, fit.values, fit.covariates, self._targets, self._held_out.covariates, values)
         truth = (self._sample.true_kernel, self._true_theta)
-        key = f"{fingerprint(*data, *truth, fit.model, fit.compute, theta)}/kriging"
-        record: dict[str, Any] | None = self._journal.get(key)
+        key = fingerprint(*data, *truth, fit.model, fit.compute, theta) / "kriging"
+        record: dict[str, Any] | None = look_up(self._journal, key)[0]
         if record is None:
             try:
                 kriged = self._krige(fit, theta, values)
             except NotPositiveDefiniteError as error:
                 kriged = Kriged(breakdown=str(error))
-            self._journal[key] = record = vars(kriged)
+            self._journal[key.current] = record = vars(kriged)
         return Kriged(**record)
 
     @serial_blas()
@@ -92,13 +92,8 @@ class Predictor:
         problem = Problem(fit.locations, fit.values[None], fit.model, fit.covariates)
         kriging = Kriging(problem, theta, fit.compute, self._targets, self._held_out.covariates)
         everywhere, count = kriging.predict(), len(values)
-        held_out = Prediction(
-            mean=everywhere.mean[:count],
-            variance=everywhere.variance[:count],
-            clipped=everywhere.clipped,
-            arithmetic=everywhere.arithmetic,
-        )
-        numbers = asdict(score(held_out, values, nugget=theta.get("nugget", 0.0)))
+        held_out = replace(everywhere, mean=everywhere.mean[:count], variance=everywhere.variance[:count])
+        numbers = asdict(score(held_out, values))
         numbers["clipped"] = float(everywhere.clipped)
         if truth is not None:
             numbers["mloe"], numbers["mmom"] = truth.mloe_and_mmom(kriging)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import netCDF4
 import pandas as pd
 
-from mixfield.campaign.keys import Section
-from mixfield.data.output import FORMAT_VERSION, open_netcdf
+from mixfield.arrays import Stored
+from mixfield.campaign.jobs import Job
+from mixfield.data.output import read_stored
 from mixfield.errors import InputError
 
 _FILES_A_PROCESS = 250
@@ -27,7 +27,7 @@ class Contents:
 
 
 def read_results(
-    jobs: Mapping[Path, Section], kind: str, columns: Mapping[str, object], processes: int = 1
+    jobs: Mapping[Path, Job], kind: str, columns: Mapping[str, object], processes: int = 1
 ) -> tuple[pd.DataFrame, list[dict[str, str]]]:
     """All the rows, and each file's stamps. `columns` gives the value for a file that lacks one."""
     paths = list(jobs)
@@ -39,7 +39,7 @@ def read_results(
         files = list(map(read, paths))
     for (path, job), file in zip(jobs.items(), files, strict=True):
         # Snakemake has no record of a job that ended after it was killed, and trusts its file by its date.
-        if type(job).model_validate_json(file.settings) != job:
+        if not job.has_the_result_of(type(job).model_validate_json(file.settings)):
             raise InputError(
                 f"{path} was made with settings that the config no longer has: "
                 "delete it, and run snakemake again"
@@ -49,25 +49,16 @@ def read_results(
 
 
 def _read(path: Path, kind: str, columns: Mapping[str, object]) -> Contents:
-    try:
-        with netCDF4.Dataset(path) as file:
-            attributes = {name: file.getncattr(name) for name in file.ncattrs()}
-            if attributes["kind"] != kind or attributes["format_version"] > FORMAT_VERSION:
-                raise ValueError(f"{path} is not a {kind} file of this version")
-            file.set_auto_maskandscale(False)
-            cells = {name: _column(file, name, default) for name, default in columns.items()}
-    except (OSError, RuntimeError, KeyError, ValueError):
-        # It words what is wrong with the file.
-        open_netcdf(path, kind)
-        raise
+    attributes, variables = read_stored(path, kind)
+    cells = {name: _column(variables, name, default) for name, default in columns.items()}
     stamps = {key: _flat(attributes[key]) for key in ("hardware", "versions")}
     return Contents(cells, stamps | {"notes": attributes.get("notes", "")}, attributes["settings"])
 
 
-def _column(file: netCDF4.Dataset, name: str, default: object) -> list[object]:
-    if name not in file.variables:
-        return [default] * len(file.dimensions["row"])
-    stored = file.variables[name][:]
+def _column(variables: Mapping[str, Stored], name: str, default: object) -> list[object]:
+    if name not in variables:
+        return [default] * len(variables["status"])
+    stored = variables[name]
     # NetCDF has no booleans.
     return list((stored.astype(bool) if isinstance(default, bool) else stored).tolist())
 

@@ -99,6 +99,7 @@ class FitRow(Row):
     mloe: float = nan
     mmom: float = nan
     clipped: float = nan
+    result_version: int = 1
 
 
 def columns(kind: type[Row]) -> list[str]:

@@ -47,6 +47,16 @@ class Sample:
             covariates=None if self.covariates is None else self.covariates[points],
         )
 
+    def matches(self, other: "Sample") -> bool:
+        """Whether the points and the split are the same. A plane or a logarithm may round differently."""
+        mine, theirs = self._columns(), other._columns()
+        allowed = 1e-11 * np.abs(mine).max(axis=0)
+        return mine.shape == theirs.shape and bool((np.abs(mine - theirs) <= allowed).all())
+
+    def _columns(self) -> Floats:
+        covariates = [] if self.covariates is None else [self.covariates]
+        return np.column_stack([self.locations, self.values.T, self.held_out, *covariates])
+
 
 def draw_split(n: int, fraction: float, seed: int) -> NDArray[np.bool_]:
     _, test = holdout(n, fraction, seed)

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from mixfield.cli.ranks import is_root
+from mixfield.covariance.remedies import advising
 
 app = typer.Typer(help="The steps of a campaign, which Snakemake runs.", no_args_is_help=True)
 
@@ -73,12 +74,14 @@ def fit(
     from mixfield.campaign.jobs import FitJob
     from mixfield.campaign.rows import FITS, tally
     from mixfield.campaign.sample import read_sample
+    from mixfield.campaign.size_limits import IN_A_CONFIG
     from mixfield.data.output import write_netcdf
 
     asked = FitJob.model_validate_json(job)
     label = _label(asked.arm, asked.data, asked.case, asked.compute.precision)
     sample = read_sample(data, asked.first, asked.last)
-    with nullcontext() if checkpoint is None else Checkpoint(checkpoint, grid) as journal:
+    saving = nullcontext() if checkpoint is None else Checkpoint(checkpoint, grid)
+    with saving as journal, advising(IN_A_CONFIG):
         rows = fit_batch(asked, sample, threads, _progress(label), grid, journal)
     if is_root():
         write_netcdf(rows, out, kind=FITS, settings=asked.model_dump(mode="json"))
@@ -99,11 +102,13 @@ def time_(
     """Time the log-likelihood in each variant, and measure its error."""
     from mixfield.campaign.jobs import TimingJob
     from mixfield.campaign.rows import TIMINGS, tally
+    from mixfield.campaign.size_limits import IN_A_CONFIG
     from mixfield.campaign.timing import time_variants
     from mixfield.data.output import write_netcdf
 
     asked = TimingJob.model_validate_json(job)
-    rows = time_variants(asked, threads, grid, inputs or ())
+    with advising(IN_A_CONFIG):
+        rows = time_variants(asked, threads, grid, inputs or ())
     if is_root():
         write_netcdf(rows, out, kind=TIMINGS, settings=asked.model_dump(mode="json"))
     variants = rows.isel(row=rows["replicate"] == 1)
@@ -120,6 +125,7 @@ def gather(
     from mixfield.campaign import tables
     from mixfield.campaign.config import Campaign
     from mixfield.campaign.plan import Plan
+    from mixfield.campaign.stored_results import caution_about_table
 
     plan = Plan(Campaign.model_validate_json(campaign))
     gathered = tables.gather(plan, processes)
@@ -127,6 +133,8 @@ def gather(
     # Not sooner: after a kill, Snakemake may discard a result that it had not yet seen finished.
     for step in plan.fits.keys() - plan.may_grow:
         Path(plan.checkpoint(step)).unlink(missing_ok=True)
+    if doubts := caution_about_table(plan):
+        _say(f"warning: {doubts}")
     _say(f"{plan.folder}/tables: {len(gathered['fits'])} fits and {len(gathered['timings'])} timings")
 
 

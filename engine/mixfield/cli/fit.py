@@ -1,7 +1,7 @@
 """`mixfield fit`."""
 
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +13,7 @@ from mixfield.cli.options import ComputeFlags, Data, Json, ModelFlags, Verify, f
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.ranks import is_root
 from mixfield.cli.records import fit_lines, fit_record, print_json, print_lines
+from mixfield.cli.statuses import note_version, warn_of_status
 from mixfield.errors import InputError, NumericalError
 
 if TYPE_CHECKING:
@@ -118,13 +119,16 @@ def fit(
             print_json({"replicate": replicate} | fit_record(result))
         else:
             print_lines(fit_lines(result), replicate, replicates)
-        if result.status != "converged":
-            warn(f"replicate {replicate}: " * (replicates > 1) + f"{result.status}: {result.message}")
+        warn_of_status(result, f"replicate {replicate}: " * (replicates > 1))
+    note_version(fits, "fit again with a new checkpoint")
     if all(result.theta is None for result in fits):
         raise NumericalError(
             "there is no estimate, for the reason above" + f"; {out} was not written" * bool(out)
         )
     if out is not None and is_root():
         settings = {"model": asdict(fits[0].model), "compute": asdict(compute), "search": asdict(search)}
-        save_fits(fits, out, {"data": data, "input": asdict(selection), **settings}, observations.description)
+        named = [replace(each, covariate_names=selection.covariates) for each in fits]
+        save_fits(
+            named, out, {"data": data, "input": asdict(selection), **settings}, observations.description
+        )
         tell(f"wrote {out}")

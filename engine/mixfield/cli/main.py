@@ -1,6 +1,7 @@
 """The `mixfield` command. Its modules import NumPy and the rest inside functions, so that help is quick."""
 
 import signal
+import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,8 +12,10 @@ import typer
 from mixfield.cli import campaign, ranks
 from mixfield.cli.bench import bench
 from mixfield.cli.fit import fit
+from mixfield.cli.hints import check_parameters_as_flags
 from mixfield.cli.init import init
 from mixfield.cli.loglik import loglik
+from mixfield.cli.messages import warnings_as_lines
 from mixfield.cli.predict import predict
 from mixfield.cli.simulate import simulate
 from mixfield.cli.tune import tune
@@ -88,7 +91,7 @@ def _explain(error: BaseException) -> tuple[str, int]:
     if isinstance(error, InputError | NumericalError):
         return f"error: {error}", 2 if isinstance(error, InputError) else 3
     if isinstance(error, MemoryError):
-        return f"error: out of memory ({error}): use fewer points, as with --subset", 1
+        return f"error: out of memory ({error}): use fewer points, replicates or targets", 1
     if isinstance(error, OSError):
         return f"error: {error}", 1
     if isinstance(error, _Stopped):
@@ -98,9 +101,10 @@ def _explain(error: BaseException) -> tuple[str, int]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 when done, 2 for bad input or usage, 3 for a numerical failure and 1 for anything else."""
-    with _stopping_on_signals():
+    with _stopping_on_signals(), warnings_as_lines():
         try:
             ranks.join()
+            check_parameters_as_flags(sys.argv[1:] if arguments is None else arguments)
             app(arguments, prog_name="mixfield")
         except (Exception, _Stopped) as error:
             ranks.fail(*_explain(error))

@@ -4,8 +4,11 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+
+from mixfield.inference.cautions import Caution
 
 _FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 5.0, 600.0
 
@@ -20,8 +23,23 @@ def warn(message: str) -> None:
     tell(f"warning: {message}")
 
 
-def tell_notes(subject: object, notes: Iterable[str]) -> None:
-    tell(f"{subject}:" + "".join(f"\n  {note}" for note in notes))
+def tell_notes(subject: object, notes: Sequence[str]) -> None:
+    """A note that starts with `warning:` gets a line of its own."""
+    plain, warned = (
+        [note for note in notes if note.startswith("warning: ") == kind] for kind in (False, True)
+    )
+    tell(f"{subject}:" + "".join(f"\n  {note}" for note in plain))
+    for note in warned:
+        warn(f"{subject}: {note.removeprefix('warning: ')}")
+
+
+@contextmanager
+def warnings_as_lines() -> Iterator[None]:
+    """Python's warnings, without the file and the line of code that raised them."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", Caution)
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        yield
 
 
 @contextmanager

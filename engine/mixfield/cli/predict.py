@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,15 +17,12 @@ from mixfield.cli.parsing import parse_theta
 from mixfield.cli.ranks import is_root
 from mixfield.cli.records import arithmetic_lines, arithmetic_record
 from mixfield.cli.targets import TargetFlags
-from mixfield.errors import InputError, NumericalError
+from mixfield.errors import InputError
 
 if TYPE_CHECKING:
     from mixfield.arrays import Floats
     from mixfield.data.description import Description
-    from mixfield.data.reader import Observations
-    from mixfield.inference.fitted import Fit
     from mixfield.inference.results import Prediction
-    from mixfield.inference.settings import Model, Theta
 
 
 @with_groups
@@ -61,21 +59,25 @@ def predict(
     if picture:
         check_output(picture, (".png", ".pdf", ".svg"), *inputs, flag="--map")
 
-    from mixfield.campaign.fit_file import load_description, load_fits
+    from mixfield.cli.saved_fit import SavedFit
     from mixfield.data.fields import write_prediction
     from mixfield.inference import kriging
 
+    if saved := SavedFit(fit) if fit else None:
+        selection = saved.completing(selection)
     observations = read_data(data, target_flags.for_data(data, selection))
-    fits = load_fits(fit) if fit else []
-    field, chosen = _positions(replicate, (len(observations.values), len(fits)))
+    field, chosen = _positions(replicate, (len(observations.values), len(saved.fits) if saved else 0))
     values = observations.values[field]
-    if fit:
-        _check_transforms(load_description(fit), observations.description)
-        model, parameters = _from_fit(fits[chosen], model_flags, observations, values)
+    if saved:
+        model, parameters = saved.for_data(chosen, model_flags, observations, field, selection)
     else:
         parameters = parse_theta(theta, "--theta")
         model = model_flags.settings(parameters)
-    targets, places = target_flags.read(observations, selection)
+    if model.distance != "euclidean" and observations.locations.shape[1] == 2:
+        observations = replace(observations, geographic=True)
+    check_size = partial(kriging.check_targets, len(values), draws=draws)
+    targets = target_flags.read(observations, selection, check_size)
+    places = targets.places
 
     problem = observations.locations, values, places, parameters
     shared: dict[str, Any] = {"model": model, "compute": compute}
@@ -131,14 +133,6 @@ def _with_plane(
     return replace(prediction, mean=prediction.mean + heights), None if drawn is None else drawn + heights
 
 
-def _check_transforms(fitted: "Description", read: "Description") -> None:
-    if fitted.transforms != read.transforms:
-        raise InputError(
-            f"the fit was made with {fitted.transforms or 'no transform'}, and the data are read with "
-            f"{read.transforms or 'none'}: give --log and --detrend as for the fit"
-        )
-
-
 def _positions(replicate: int | None, counts: Sequence[int]) -> list[int]:
     """The replicate's position in the data and in the fits. A lone field or fit goes with any replicate."""
     available = min((count for count in counts if count > 1), default=1)
@@ -147,30 +141,3 @@ def _positions(replicate: int | None, counts: Sequence[int]) -> list[int]:
             f"predict takes one of {available} replicates: give --replicate, from 0 to {available - 1}"
         )
     return [(replicate or 0) if count > 1 else 0 for count in counts]
-
-
-def _from_fit(
-    fit: "Fit", flags: ModelFlags, observations: "Observations", values: "Floats"
-) -> tuple["Model", "Theta"]:
-    import numpy as np
-
-    if fit.theta is None:
-        raise NumericalError(f"this fit has no estimate to predict from: {fit.message}")
-    flags.check_against(fit.model, fit.theta)
-    for noun, flag_name, fitted, read in (
-        ("coordinates", "--z", fit.locations, observations.locations),
-        ("covariates", "--covariates", fit.covariates, observations.covariates),
-    ):
-        had, has = (0 if array is None else array.shape[1] for array in (fitted, read))
-        if had != has:
-            raise InputError(
-                f"the fit has {had} {noun}, and the data have {has}: give {flag_name} as for the fit"
-            )
-    if fit.status != "converged":
-        warn(f"the fit's status is {fit.status}: {fit.message}")
-    if not (np.array_equal(fit.locations, observations.locations) and np.array_equal(fit.values, values)):
-        warn(
-            f"these {len(values)} points are not the {fit.n} that were fitted: kriging from them with the "
-            "fit's parameters, which is right only if they are the same quantity in the same units"
-        )
-    return fit.model, fit.theta

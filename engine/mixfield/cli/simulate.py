@@ -100,7 +100,8 @@ def simulate(
     }
     if is_root():
         write_simulation(fields, out, settings, sites)
-    tell(f"wrote {out}" + ": to use its third coordinate, read it with --z z" * bool(selection.z))
+    in_a_table = bool(selection.z) and out.suffix.lower() == ".csv"
+    tell(f"wrote {out}" + ": to use its third coordinate, read it with --z z" * in_a_table)
 
 
 def _check_places(n: int | None, at: Path | None, design: str | None, site_flags: SiteFlags) -> None:

@@ -1,5 +1,6 @@
 """The flags that say where `predict` kriges."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,6 @@ from mixfield.data.selection import Selection
 from mixfield.errors import InputError
 
 if TYPE_CHECKING:
-    from mixfield.arrays import Floats
     from mixfield.data.observations import Observations
     from mixfield.data.targets import Targets
 
@@ -52,17 +52,19 @@ class TargetFlags:
         kept = {name: at for name, at in select if matches(name, of_data) or not matches(name, of_targets)}
         return replace(selection, select=kept)
 
-    def read(self, data: "Observations", selection: Selection) -> tuple["Targets", "Floats"]:
-        """The targets, and their locations with longitudes on the same turn as the data's."""
-        from mixfield.data.longitudes import beside
+    def read(
+        self, data: "Observations", selection: Selection, check_size: Callable[[int], None]
+    ) -> "Targets":
+        """`check_size` is given the number of targets, before a grid of them is made."""
         from mixfield.data.targets import grid_targets, read_targets
 
-        targets = read_targets(self.at, data, selection) if self.at else grid_targets(data, self._steps())
+        if self.at:
+            targets = read_targets(self.at, data, selection, check_size)
+        else:
+            targets = grid_targets(data, self._steps(), check_size)
         tell_notes(self.at or f"--resolution {self.resolution}", targets.points.notes)
-        places = targets.points.locations
-        if self.at and data.geographic:
-            places = beside(places, data.locations)
+        places = targets.places
         low, high = data.locations.min(axis=0), data.locations.max(axis=0)
         if not (abs(places - (low + high) / 2) <= 1.5 * (high - low).max()).all(axis=1).any():
             warn("every target is far outside the data: check that both have the same coordinates and units")
-        return targets, places
+        return targets

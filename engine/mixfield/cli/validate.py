@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from mixfield.cli.files import file_rows
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
-from mixfield.cli.messages import progress, tell_notes, warn
+from mixfield.cli.messages import progress, tell_notes
 from mixfield.cli.options import ComputeFlags, Data, Json, ModelFlags, flag, given
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import fit_lines, fit_record, print_json, print_lines
+from mixfield.cli.statuses import warn_of_status
 from mixfield.data.selection import Holdout
 from mixfield.errors import InputError, NumericalError
 
@@ -80,8 +81,7 @@ def validate(
         else:
             lines = {label: f"{scored[key]:.6g}" for key, label in _LABELS.items() if scored[key] is not None}
             print_lines(fit_lines(fit) | lines, replicate, len(fits))
-        if fit.status != "converged":
-            warn(f"replicate {replicate}: " * (len(fits) > 1) + f"{fit.status}: {fit.message}")
+        warn_of_status(fit, f"replicate {replicate}: " * (len(fits) > 1))
     if all(fit.theta is None for fit in fits):
         raise NumericalError("there is no estimate to krige with, for the reason above")
 
@@ -90,20 +90,17 @@ _LABELS = {
     "held_out": "held out",
     "mspe": "MSPE",
     "uncertainty_mean": "mean variance",
+    "crps": "CRPS",
+    "interval_score": "interval score",
     "coverage": "95% coverage",
 }
 
 
 def _scores(fit: "Fit", tested: "Observations", values: "Floats") -> dict[str, Any]:
-    """Coverage is of observations, so its intervals include the nugget."""
-    from scipy.special import ndtri
-
+    """The forecasts are of observations, so they include the nugget."""
     from mixfield.inference.scores import score
 
     scored = dict.fromkeys([*_LABELS, "uncertainty_sum"]) | {"held_out": len(values)}
     if fit.theta is None:
         return scored
-    prediction = fit.predict(tested.locations, covariates=tested.covariates)
-    reach = ndtri(0.975) * (prediction.variance + fit.theta.get("nugget", 0.0)) ** 0.5
-    coverage = float((abs(values - prediction.mean) <= reach).mean())
-    return scored | asdict(score(prediction, values)) | {"coverage": coverage}
+    return scored | asdict(score(fit.predict(tested.locations, covariates=tested.covariates), values))

@@ -1,5 +1,6 @@
 """One slice of a NetCDF file becomes points."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,9 @@ import numpy as np
 import xarray as xr
 
 from mixfield.arrays import Floats
+from mixfield.covariance.memory import check_room
 from mixfield.data.description import Description
+from mixfield.data.fit_data import covariate_names, stored_covariates
 from mixfield.data.names import listing
 from mixfield.data.netcdf_axes import GEOGRAPHIC, axis, in_radians
 from mixfield.data.netcdf_file import attribute, dimensions, opened
@@ -27,11 +30,14 @@ from mixfield.data.netcdf_slices import (
 )
 from mixfield.data.netcdf_variables import components, described, described_coordinate, named, plane
 from mixfield.data.observations import Observations
+from mixfield.data.output import read_stored
 from mixfield.data.selection import Selection
 from mixfield.data.units import is_radians, metres_in
 from mixfield.errors import InputError
 
 REPLICATE = "replicate"
+_COPIES = 3
+"""Of each number, while a slice is unpacked and its missing cells are dropped."""
 
 
 def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations, Floats | None]:
@@ -39,10 +45,14 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
     if selection.values is not None:
         raise InputError("--values goes with a table of locations: choose a NetCDF variable with --value")
     with opened(path) as dataset:
-        if _is_fit(dataset) and "z" in dataset.variables:
+        if attribute(dataset, "kind") in ("fit", "simulation") and "z" in dataset.variables:
             selection = replace(selection, z=selection.z or "z")
+        if _is_fit(dataset):
+            read_stored(path, "fit")
+            covariates = stored_covariates(dataset, selection.covariates)
+        else:
+            covariates = [named(dataset, name, "--covariates") for name in selection.covariates]
         masks = [named(dataset, selection.mask, "--mask")] if selection.mask else []
-        covariates = [named(dataset, name, "--covariates") for name in selection.covariates]
         z = [named(dataset, selection.z, "--z")] if selection.z else []
         fields = components(dataset, selection, [str(each.name) for each in (*masks, *covariates, *z)])
         value = fields[0]
@@ -55,6 +65,9 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
         chosen = completed(dataset, chosen, [*fields, *others], free)
         sizes = {name: dataset.sizes[name] for name in spatial if name not in chosen}
         replicates = 1 if REPLICATE in chosen else value.sizes.get(REPLICATE, 1)
+        cells, columns = math.prod(sizes.values()), replicates * len(fields) + len(others)
+        what = f"{replicates:,} replicates of " * (replicates > 1) + f"{cells:,} cells"
+        check_room(_COPIES * 8 * cells * columns, what, "save a smaller part of the file, and give that")
 
         points = netcdf_points(dataset, coordinates, covariates, chosen, sizes)
         slices, of_masks = ([read_slice(each, chosen) for each in group] for group in (fields, masks))
@@ -66,9 +79,12 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
         )
         kind = "the speed from variables" if selection.speed else "variable"
         points = points.noting(f"value: {kind} {listing([field.name for field in fields])}")
-        return points.noting(*notes_on([*slices, *of_masks])), stacked(of_masks, sizes)[
-            :, 0
-        ] if masks else None
+        if _is_fit(dataset) and not covariates and (unused := covariate_names(dataset)):
+            points = points.noting(
+                f"left out the fit's covariates: take them with --covariates {','.join(unused)}"
+            )
+        mask = stacked(of_masks, sizes)[:, 0] if masks else None
+        return points.noting(*notes_on([*slices, *of_masks])), mask
 
 
 def netcdf_points(

@@ -11,14 +11,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import netCDF4
 import xarray as xr
 
+from mixfield.arrays import Stored
 from mixfield.covariance.limits import usable_cores
+from mixfield.data import checksum
 from mixfield.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PACKAGES = ("mixfield", "numpy", "scipy", "nlopt", "xarray", "netCDF4")
 _PROBE = bytes(1 << 20)
+_OPEN_TO_EDITS = ("simulation", "prediction")
+"""Users work on these with their own tools. So each array has HDF5's checksum, which any writer renews."""
 
 
 @contextmanager
@@ -65,7 +70,10 @@ def _plain(setting: object) -> object:
 
 
 def write_netcdf(dataset: xr.Dataset, path: Path, *, kind: str, settings: Mapping[str, Any]) -> None:
-    """Write NetCDF-4 with the attributes `format_version`, `kind`, `settings`, `versions` and `hardware`."""
+    """Write NetCDF-4 with the attributes `format_version`, `kind`, `settings`, `versions` and `hardware`.
+
+    A file that only mixfield should write also gets the attribute `checksum`.
+    """
     versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
     stamped = dataset.assign_attrs(
         format_version=FORMAT_VERSION,
@@ -76,7 +84,7 @@ def write_netcdf(dataset: xr.Dataset, path: Path, *, kind: str, settings: Mappin
     )
     with atomic_path(path) as temporary:
         try:
-            stamped.to_netcdf(temporary, engine="netcdf4", format="NETCDF4")
+            _write(stamped, temporary, kind)
         except (OSError, RuntimeError) as error:
             # HDF5 reports a full disk as "HDF error" or "Permission denied". A plain write gets the cause.
             with temporary.open("ab") as file:
@@ -86,20 +94,52 @@ def write_netcdf(dataset: xr.Dataset, path: Path, *, kind: str, settings: Mappin
             raise OSError(errno.EIO, f"NetCDF could not write the file ({error})") from error
 
 
+def _write(dataset: xr.Dataset, path: Path, kind: str) -> None:
+    if kind in _OPEN_TO_EDITS:
+        for variable in dataset.variables.values():
+            if variable.ndim and variable.size and variable.dtype.kind == "f":
+                variable.encoding = variable.encoding | {"fletcher32": True, "contiguous": False}
+    dataset.to_netcdf(path, engine="netcdf4", format="NETCDF4")
+    if kind not in _OPEN_TO_EDITS:
+        with netCDF4.Dataset(path, "a") as file:
+            file.setncattr(checksum.ATTRIBUTE, checksum.checksum(*checksum.contents(file)))
+
+
+def read_stored(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Stored]]:
+    """The attributes and the arrays of a file that `write_netcdf` wrote, once it has passed its checks."""
+    with _opening(path, kind), netCDF4.Dataset(path) as file:
+        _check_kind(path, kind, {name: file.getncattr(name) for name in file.ncattrs()})
+        attributes, variables = checksum.contents(file)
+    if kind not in _OPEN_TO_EDITS:
+        checksum.verify(path, attributes, variables)
+    return attributes, variables
+
+
 def open_netcdf(path: Path, kind: str) -> xr.Dataset:
     """Load a file that `write_netcdf` wrote, whole, and close it."""
+    read_stored(path, kind)
+    with _opening(path, kind):
+        return xr.load_dataset(Path(path), engine="netcdf4", decode_timedelta=False)
+
+
+@contextmanager
+def _opening(path: Path, kind: str) -> Iterator[None]:
     try:
-        dataset = xr.load_dataset(Path(path), engine="netcdf4", decode_timedelta=False)
-    except (OSError, RuntimeError, ValueError) as error:
+        yield
+    except InputError:
+        raise
+    except (OSError, RuntimeError, ValueError, LookupError, AttributeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be opened ({cause}): give a whole mixfield {kind} file") from error
-    if "format_version" not in dataset.attrs or "kind" not in dataset.attrs:
+
+
+def _check_kind(path: Path, kind: str, attributes: Mapping[str, Any]) -> None:
+    if "format_version" not in attributes or "kind" not in attributes:
         raise InputError(f"{path} was not written by mixfield: give a mixfield {kind} file")
-    if dataset.attrs["kind"] != kind:
-        raise InputError(f"{path} is a {dataset.attrs['kind']} file: give a mixfield {kind} file")
-    if dataset.attrs["format_version"] > FORMAT_VERSION:
+    if attributes["kind"] != kind:
+        raise InputError(f"{path} is a {attributes['kind']} file: give a mixfield {kind} file")
+    if attributes["format_version"] > FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {dataset.attrs['format_version']}, and this mixfield reads up to "
+            f"{path} has format version {attributes['format_version']}, and this mixfield reads up to "
             f"{FORMAT_VERSION}: upgrade mixfield"
         )
-    return dataset

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from mixfield.data import sampling
 from mixfield.data.longitudes import beside
 from mixfield.data.observations import Observations
-from mixfield.data.reader import read_observations
+from mixfield.data.reader import read_observations, reading
 from mixfield.data.selection import Holdout, Selection
 from mixfield.data.transforms import plane_heights
+from mixfield.data.units import in_units_of
 from mixfield.errors import InputError
 
 
@@ -34,6 +35,8 @@ def _with_test_file(points: Observations, path: Path, selection: Selection) -> O
     """The test file is read whole, and loses the plane of the points that are fitted, not its own."""
     whole = replace(selection, subset=None, subset_by="random", block_size=None, detrend=False)
     test = read_observations(path, whole)
+    with reading(path):
+        test = in_units_of(test, points)
     if len(test.values) != len(points.values):
         raise InputError(
             f"{path} holds {len(test.values)} fields, and the data {len(points.values)}: give both the same"
@@ -49,4 +52,9 @@ def _with_test_file(points: Observations, path: Path, selection: Selection) -> O
         covariates=np.vstack(covariates) if covariates else None,
         rows=np.concatenate([points.rows, test.rows]),
     )
-    return joined.noting(f"held out the test file ({'; '.join(test.notes)})")
+    warned = [note for note in test.notes if note.startswith("warning: ")]
+    plain = "; ".join(note for note in test.notes if note not in warned)
+    return joined.noting(
+        f"held out the test file ({plain})",
+        *(note.replace(": ", ": in the test file, ", 1) for note in warned),
+    )

@@ -1,7 +1,7 @@
 """Where to predict: the rows of a table, the cells of a NetCDF file, or a grid over the data."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from mixfield.arrays import Floats, Indices
+from mixfield.covariance.memory import check_room
 from mixfield.data import filters
 from mixfield.data.columns import table_targets
 from mixfield.data.fill_codes import warn_of_fill_codes
@@ -41,6 +42,7 @@ from mixfield.data.units import in_units_of, system, system_of
 from mixfield.errors import InputError
 
 MOST_GRID_CELLS = 25_000_000
+_BYTES_FOR_A_CELL = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +70,18 @@ class Targets:
         return full.reshape(*numbers.shape[:-1], *self.sizes.values())
 
 
-def read_targets(path: Path, data: Observations, selection: Selection) -> Targets:
+CheckSize = Callable[[int], None]
+"""Given the number of targets, it refuses one that is too large."""
+
+
+def read_targets(
+    path: Path, data: Observations, selection: Selection, check_size: CheckSize = lambda _: None
+) -> Targets:
     """The file's points, in its order. `selection` is the one that gave `data`."""
     path = Path(path)
     with reading(path):
         if is_netcdf(path):
-            return _netcdf_targets(path, data, selection)
+            return _netcdf_targets(path, data, selection, check_size)
         points = table_targets(path, data.description.names, selection.covariates)
         filters.require_finite(
             points, "a missing or infinite number, and every target needs all of its own: mend or remove it"
@@ -81,7 +89,7 @@ def read_targets(path: Path, data: Observations, selection: Selection) -> Target
         points = in_units_of(warn_of_fill_codes(in_degrees(points)), data)
         columns = zip("xyz", points.locations.T, data.description.coordinates, strict=False)
         frame = xr.Dataset(coords={name: ("point", column, about) for name, column, about in columns})
-        count = len(points.rows)
+        check_size(count := len(points.rows))
         points, places = _placed(points.noting(f"{count} targets"), data, shift=data.geographic)
         return Targets(points, frame, {"point": count}, slice(None), places)
 
@@ -109,7 +117,7 @@ def dimensions_in(path: Path) -> list[str]:
             return list(dict.fromkeys(form for name in dataset.dims for form in (str(name), own_name(name))))
 
 
-def _netcdf_targets(path: Path, data: Observations, selection: Selection) -> Targets:
+def _netcdf_targets(path: Path, data: Observations, selection: Selection, check_size: CheckSize) -> Targets:
     with opened(path) as dataset:
         covariates = [named(dataset, name, "--covariates") for name in selection.covariates]
         coordinates = _plane(dataset, data, covariates)
@@ -120,10 +128,13 @@ def _netcdf_targets(path: Path, data: Observations, selection: Selection) -> Tar
         select = {name: choice for name, choice in selection.select.items() if matches(name, known)}
         chosen = completed(dataset, selected(dataset, select, others), [*coordinates, *covariates], spatial)
         sizes = {name: dataset.sizes[name] for name in spatial}
+        cells = math.prod(sizes.values())
+        check_room(cells * _BYTES_FOR_A_CELL, f"its {cells:,} cells", "give a coarser or smaller grid")
         points = in_degrees(netcdf_points(dataset, coordinates, covariates, chosen, sizes))
         frame = _frame(dataset, points, chosen, spatial)
     points = filters.drop_missing(points, points.columns(), "coordinate or covariate")
     filters.require_finite(points, "an infinite number: mend it, or mark it as missing")
+    check_size(len(points.rows))
     points = in_units_of(warn_of_fill_codes(points), data)
     shape = " x ".join(f"{size} {name}" for name, size in sizes.items())
     points, places = _placed(
@@ -194,7 +205,9 @@ def _frame(
     return frame
 
 
-def grid_targets(data: Observations, steps: tuple[float, float]) -> Targets:
+def grid_targets(
+    data: Observations, steps: tuple[float, float], check_size: CheckSize = lambda _: None
+) -> Targets:
     """The multiples of each step that cover the data."""
     if len(data.description.names) > 2 or data.covariates is not None:
         raise InputError(
@@ -209,6 +222,7 @@ def grid_targets(data: Observations, steps: tuple[float, float]) -> Targets:
             f"--resolution makes a grid of {cells:.3g} cells, and the most is {MOST_GRID_CELLS:,}: "
             "give a longer step, in the units of the coordinates"
         )
+    check_size(int(cells))
     x, y = (
         np.array([float(f"{number:.15g}") for number in np.arange(first[at], last[at] + 1) * steps[at]])
         for at in (0, 1)

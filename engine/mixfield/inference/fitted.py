@@ -1,6 +1,6 @@
 """A fitted model, which predicts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
 from mixfield.errors import NumericalError
+from mixfield.inference.cautions import RESULT_VERSION, caution, doubts, summary
 from mixfield.inference.kriging import predict, simulate_conditional
+from mixfield.inference.labels import matched_coordinates, matched_covariates
+from mixfield.inference.meridians import Meridians
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic, Prediction, Simulation
 from mixfield.inference.settings import Compute, Model
@@ -31,6 +34,9 @@ class Fit:
         factorizations: Those of the full matrix in the search. A fused fit has its share, as of `seconds`.
         fp64_error: `loglik` less its value in FP64 at the estimate, if that was asked for.
         model: With its trend resolved.
+        coordinate_names, covariate_names: Of the columns that were fitted, if they had names. Targets in a
+            data frame are matched to these.
+        result_version: The format version under which it was computed, which is older for a stored fit.
     """
 
     n: int
@@ -53,6 +59,9 @@ class Fit:
     locations: Floats = field(repr=False)
     values: Floats = field(repr=False)
     covariates: Floats | None = field(repr=False)
+    coordinate_names: tuple[str, ...] = field(default=(), repr=False)
+    covariate_names: tuple[str, ...] = field(default=(), repr=False)
+    result_version: int = field(default=RESULT_VERSION, repr=False)
 
     def predict(
         self,
@@ -66,12 +75,12 @@ class Fit:
         return predict(
             self.locations,
             self.values,
-            targets,
+            matched_coordinates(targets, self.coordinate_names),
             self._estimate(),
             model=self.model,
             compute=compute or self.compute,
             covariates=self.covariates,
-            target_covariates=covariates,
+            target_covariates=matched_covariates(covariates, self.covariate_names),
             refine=refine,
         )
 
@@ -88,12 +97,12 @@ class Fit:
         return simulate_conditional(
             self.locations,
             self.values,
-            targets,
+            matched_coordinates(targets, self.coordinate_names),
             self._estimate(),
             model=self.model,
             compute=compute or self.compute,
             covariates=self.covariates,
-            target_covariates=covariates,
+            target_covariates=matched_covariates(covariates, self.covariate_names),
             draws=draws,
             seed=seed,
         )
@@ -118,4 +127,26 @@ def fit_from_record(record: Mapping[str, Any], problem: Problem, compute: Comput
         locations=problem.locations,
         values=problem.values[0],
         covariates=problem.covariates if problem.covariates.size else None,
+        coordinate_names=problem.coordinate_names,
+        covariate_names=problem.covariate_names,
+    )
+
+
+def caution_about_stored(fits: Iterable[Fit], source: str, remedy: str) -> None:
+    """Warn of the fits of format version 1 that a fault may have touched."""
+    if message := summary(source, (_doubts(fit) for fit in fits if fit.result_version == 1), remedy):
+        caution(message)
+
+
+def _doubts(fit: Fit) -> list[str]:
+    trend_on_sphere, locations = (
+        fit.model.trend == "linear" and fit.model.distance != "euclidean",
+        fit.locations,
+    )
+    return doubts(
+        at_bound=fit.at_bound,
+        unverified_auto=fit.arithmetic.estimated_error is not None and fit.fp64_error is None,
+        split_longitudes=trend_on_sphere
+        and bool((Meridians.around(locations).place(locations) != locations).any()),
+        stalled_bobyqa=(fit.method, fit.status) == ("paper", "stalled"),
     )

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mixfield.covariance.factored import Factored
@@ -14,17 +15,22 @@ from mixfield.covariance.vecchia import Vecchia
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference import fast, paper
-from mixfield.inference.checks import as_field
+from mixfield.inference.cautions import RESULT_VERSION
+from mixfield.inference.checks import as_field, as_locations
 from mixfield.inference.constraints import Constraints
-from mixfield.inference.fitted import Fit, fit_from_record
+from mixfield.inference.explanations import NOISE, is_noise, on_bounds
+from mixfield.inference.fingerprints import Fingerprint, fingerprint
+from mixfield.inference.fitted import Fit, caution_about_stored, fit_from_record
 from mixfield.inference.fused import search_fused
 from mixfield.inference.guide import Guide
-from mixfield.inference.journal import Journal, Replay, fingerprint, search_fingerprint
+from mixfield.inference.journal import Journal, Replay, look_up
+from mixfield.inference.labels import check_same_rows
 from mixfield.inference.likelihood import fp64_logliks
 from mixfield.inference.objective import Objective, Outcome, OutOfEvaluationsError, PrecisionRaisedError
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic
 from mixfield.inference.settings import PARAMETERS, Compute, Model, Search, check_settings
+from mixfield.inference.sizes import check_size, replicates_in
 from mixfield.inference.uncertainty import Uncertainty, uncertainty
 
 Progress = Callable[[int, int, float | None], None]
@@ -53,6 +59,7 @@ def fit(
         verify: Evaluate once more in FP64 at the estimate, and report the difference.
         journal: Receives each finished evaluation and fit. Given again, it spares that work.
     """
+    check_same_rows(locations, values=values)
     (result,) = fit_replicates(
         locations,
         as_field(values),
@@ -82,26 +89,32 @@ def fit_replicates(
 ) -> list[Fit]:
     """`fit` for each row of `values`. Unless they are fused, no replicate's fit depends on another."""
     check_settings(model=model, compute=compute, search=search)
+    check_size(len(as_locations(locations)), compute, replicates_in(values), verify)
     if model.trend is None and search.method == "paper":
         model = replace(model, trend="none")
     fitter = _Fitter(Problem(locations, values, model, covariates), compute, search, progress, journal)
     fits = fitter.run()
-    return [_verified(each, {} if journal is None else journal) for each in fits] if verify else fits
+    if verify:
+        fits = [_verified(each, {} if journal is None else journal) for each in fits]
+    caution_about_stored(
+        fits, "the checkpoint", "To redo them, fit again with a new checkpoint, or with none"
+    )
+    return fits
 
 
 def _verified(result: Fit, journal: Journal) -> Fit:
     if result.theta is None or result.loglik is None:
         return result
     data = (result.locations, result.values[None], result.model, result.covariates)
-    key = f"{fingerprint(*data, result.compute, result.theta)}/fp64"
-    if (exact := journal.get(key)) is None:
+    key = fingerprint(*data, result.compute, result.theta) / "fp64"
+    if (exact := look_up(journal, key)[0]) is None:
         try:
             exact = float(
                 fp64_logliks(Problem(*data), result.model.complete(result.theta), result.compute)[0]
             )
         except NotPositiveDefiniteError as error:
             exact = str(error)
-        journal[key] = exact
+        journal[key.current] = exact
     if isinstance(exact, str):
         return replace(result, status="not_positive_definite", message=f"at the estimate, {exact}")
     return replace(result, fp64_error=result.loglik - exact)
@@ -124,6 +137,13 @@ class _Searched:
     arithmetic: Arithmetic
     factorizations: float
     seconds_replayed: float
+    result_version: int
+
+
+def _result_version(objective: Objective) -> int:
+    """Of the evaluations that format version 1 saved, only those that `auto` checked are in doubt."""
+    checked = objective.factored.arithmetic.estimated_error is not None
+    return 1 if checked and objective.replay.used_version_1 else RESULT_VERSION
 
 
 class _Fitter:
@@ -154,16 +174,21 @@ class _Fitter:
         fits = []
         for index in range(len(self._problem.values)):
             problem = self._problem.replicate(index)
-            key = f"{self._key(problem)}/{batch or 'alone'}/fit within {self._search.max_evaluations}"
-            if (record := journal.get(key)) is None:
-                journal[key] = record = self._fit(problem, index)
+            key = self._key(problem) / (batch or "alone") / f"fit within {self._search.max_evaluations}"
+            record, of_version_1 = look_up(journal, key)
+            if record is None:
+                journal[key.current] = record = self._fit(problem, index)
+            elif of_version_1:
+                record = record | {"result_version": 1}
             fits.append(fit_from_record(record, problem, self._compute))
             self._done += 1
         self._factored = None
         return fits
 
-    def _key(self, problem: Problem) -> str:
-        return search_fingerprint(problem, self._compute, self._search)
+    def _key(self, problem: Problem) -> Fingerprint:
+        """A search that is allowed more evaluations goes on from where one with fewer stopped."""
+        data = (problem.locations, problem.values, problem.covariates)
+        return fingerprint(*data, problem.model, self._compute, replace(self._search, max_evaluations=1))
 
     def _fit(self, problem: Problem, index: int) -> dict[str, Any]:
         found, factorizations, seconds = self._fused if self._search.method == "fused" else ([], 0.0, 0.0)
@@ -182,7 +207,9 @@ class _Fitter:
             self._factored = Factored(problem.points, self._compute)
         self._searches += 1
         report = partial(self._progress, self._done) if self._progress else lambda *_: None
-        replay = Replay(self._journal, self._key(problem))
+        key = self._key(problem)
+        # Format version 1 built the trend from the longitudes as they were written: another likelihood.
+        replay = Replay(self._journal, replace(key, version_1=key.current) if problem.trend.moved else key)
         return Objective(problem, self._factored, self._search.max_evaluations, report, replay)
 
     @cached_property
@@ -195,8 +222,8 @@ class _Fitter:
             outcomes = _restarting(lambda: search_fused(objective, guide, self._tolerance))
         except OutOfEvaluationsError:
             outcomes = ["the shared grid needs more than max_evaluations"] * count
-        arithmetic = objective.factored.arithmetic
-        found = [o if isinstance(o, str) else _Searched(o, "fused", arithmetic, 0, 0.0) for o in outcomes]
+        shared = objective.factored.arithmetic, 0, 0.0, _result_version(objective)
+        found = [o if isinstance(o, str) else _Searched(o, "fused", *shared) for o in outcomes]
         seconds = objective.seconds_replayed + time.perf_counter() - start
         return found, objective.factorizations / count, seconds / count
 
@@ -218,19 +245,12 @@ class _Fitter:
             objective.factored.arithmetic,
             objective.factorizations,
             objective.seconds_replayed,
+            _result_version(objective),
         )
 
     def _describe(self, problem: Problem, searched: _Searched, note: str) -> dict[str, Any]:
         outcome, constraints = searched.outcome, self._constraints
         status, message = outcome.status, outcome.message
-        if status == "converged" and outcome.at_bound:
-            status = "at_bound"
-            message = (
-                f"the estimate of {' and '.join(outcome.at_bound)} lies on a bound, and has no standard "
-                "error: widen a bound that was set, or else fix the parameter or try another model"
-            )
-            if outcome.at_bound == ("nugget",) and outcome.point and not outcome.point.correlation.noise:
-                message = "the likelihood is highest with no nugget, which therefore has no standard error"
         theta = loglik = None
         errors = Uncertainty(dict.fromkeys(constraints.free), None, None)
         coefficients: tuple[float, ...] = ()
@@ -240,9 +260,17 @@ class _Fitter:
             estimates = (variance, correlation.range, correlation.smoothness, correlation.noise * variance)
             theta = dict(zip(PARAMETERS, estimates, strict=True)) | constraints.fixed
             errors = uncertainty(self._vecchia, problem.model, theta, constraints.free, outcome.at_bound)
+            loglik = float(evaluation.logliks(variance)[0])
+            if status == "converged" and outcome.at_bound:
+                far = correlation.apply(np.array([self._vecchia.diameter**2]))[0] > 0.5
+                status = "at_bound"
+                message = on_bounds(outcome.at_bound, theta, constraints, searched.method, far)
+            if status != "max_evaluations" and is_noise(problem, correlation, loglik, self._vecchia.spacing):
+                # The paper's bounds, or the caller's, may be all that keeps the fit from the correlation.
+                limited = constraints.lower or constraints.upper or searched.method == "paper"
+                message = "; ".join(filter(None, (message if limited else "", NOISE)))
             if not constraints.has_nugget:
                 del theta["nugget"]
-            loglik = float(evaluation.logliks(variance)[0])
             coefficients = problem.trend.coefficients(evaluation.coefficients[0])
         return asdict(errors) | {
             "status": status,
@@ -253,4 +281,5 @@ class _Fitter:
             "at_bound": outcome.at_bound,
             "coefficients": coefficients,
             "arithmetic": asdict(searched.arithmetic),
+            "result_version": searched.result_version,
         }

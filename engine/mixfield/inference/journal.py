@@ -1,58 +1,45 @@
 """A record of finished work, which a later run replays. A checkpoint is one that lives on disk."""
 
-import hashlib
-import json
-from collections.abc import Mapping, MutableMapping
-from dataclasses import asdict, is_dataclass, replace
+from collections.abc import MutableMapping
 from typing import Any
 
-import numpy as np
-
-from mixfield.inference.problem import Problem
-from mixfield.inference.settings import Compute, Search
+from mixfield.inference.fingerprints import Fingerprint
 
 Journal = MutableMapping[str, Any]
 """Values are JSON. Each key starts with a fingerprint of all that its value depends on."""
 
 
-def _plain(part: Any) -> Any:
-    if isinstance(part, np.ndarray):
-        return [part.shape, hashlib.sha256(part.astype("<f8").tobytes()).hexdigest()]
-    if isinstance(part, Compute):
-        return asdict(replace(part, threads=None, lookahead=1))
-    if isinstance(part, Mapping):
-        return dict(part)
-    return vars(part) if is_dataclass(part) else part.item()
-
-
-def fingerprint(*parts: object) -> str:
-    """Of arrays, settings and JSON. Threads and lookahead change no result, and so do not count."""
-    return hashlib.sha256(json.dumps(parts, default=_plain, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def search_fingerprint(problem: Problem, compute: Compute, search: Search) -> str:
-    """A search that is allowed more evaluations goes on from where one with fewer stopped."""
-    data = (problem.locations, problem.values, problem.covariates)
-    return fingerprint(*data, problem.model, compute, replace(search, max_evaluations=1))
+def look_up(journal: Journal, key: Fingerprint) -> tuple[Any, bool]:
+    """The saved value, or None; and whether format version 1 saved it."""
+    if (value := journal.get(key.current)) is not None:
+        return value, False
+    value = journal.get(key.version_1)
+    return value, value is not None
 
 
 class Replay:
-    """The steps of one search, in order. Once a step differs from the saved one, the rest are not used."""
+    """The steps of one search, in order. Once a step differs from the saved one, the rest are not used.
 
-    def __init__(self, journal: Journal | None, key: str) -> None:
+    Attributes:
+        used_version_1: Whether format version 1 saved any of the steps that were replayed.
+    """
+
+    def __init__(self, journal: Journal | None, key: Fingerprint) -> None:
         self._journal, self._key = journal, key
         self._step = 0
         self._on_track = True
+        self.used_version_1 = False
 
     def recall(self, question: object) -> Any:
         """The next step's saved answer, or else None, and the caller must `save` one."""
         self._step += 1
-        saved = None
-        if self._journal is not None and self._on_track:
-            saved = self._journal.get(f"{self._key}/{self._step}")
+        if self._journal is None or not self._on_track:
+            return None
+        saved, old = look_up(self._journal, self._key / self._step)
         self._on_track = saved is not None and saved["question"] == question
-        return saved["answer"] if saved and self._on_track else None
+        self.used_version_1 |= self._on_track and old
+        return saved["answer"] if self._on_track else None
 
     def save(self, question: object, answer: object) -> None:
         if self._journal is not None:
-            self._journal[f"{self._key}/{self._step}"] = {"question": question, "answer": answer}
+            self._journal[(self._key / self._step).current] = {"question": question, "answer": answer}

@@ -10,11 +10,19 @@ from mixfield.arrays import Floats, Indices
 from mixfield.covariance.conditioning import Conditional, Conditioner
 from mixfield.covariance.distance import embed
 from mixfield.covariance.factored import Factored
+from mixfield.covariance.memory import check_room
 from mixfield.covariance.ordering import morton_order
 from mixfield.covariance.refinement import refined_solve, regenerated_product
 from mixfield.devices.blas import serial_blas
-from mixfield.errors import InputError, NumericalError
+from mixfield.errors import InputError, NumericalError, shown
 from mixfield.inference.checks import as_covariates, as_field, as_locations, check_count, check_distinct
+from mixfield.inference.labels import (
+    check_longitude_first,
+    check_same_rows,
+    column_names,
+    matched_coordinates,
+    matched_covariates,
+)
 from mixfield.inference.problem import Problem, correlation_of
 from mixfield.inference.results import Prediction, Simulation
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
@@ -22,6 +30,23 @@ from mixfield.inference.settings import Compute, Model, Theta, check_settings
 _TARGETS_IN_BLOCK = (64, 1024)
 _NUMBERS_IN_BLOCK = 2**24
 _MOST_SIMULATED = 20_000
+# Its coordinates, trend, place in the order and results, with the copies that writing them makes.
+_BYTES_FOR_A_TARGET = 200
+
+
+def check_targets(n: int, count: int, draws: int = 0) -> None:
+    """Refuse, from the numbers alone, to krige or to draw at `count` targets from n observations."""
+    if draws and count > _MOST_SIMULATED:
+        raise InputError(
+            f"conditional simulation holds the targets' joint covariance, so it takes at most "
+            f"{_MOST_SIMULATED} of them, not {count}: use a coarser grid or a smaller region"
+        )
+    check_room(count * _BYTES_FOR_A_TARGET, f"{count:,} targets", "use a coarser grid or a smaller region")
+    if draws:
+        # Three copies each of the targets' covariance, of their covariance with the data, and of the draws.
+        what = f"{shown(draws)} draw{'s' * (draws > 1)} at {count:,} targets from {n:,} points"
+        needed = 3 * 8 * count * (count + n + draws) + draws * _BYTES_FOR_A_TARGET
+        check_room(needed, what, "ask for fewer draws or fewer targets")
 
 
 class Kriging:
@@ -39,7 +64,12 @@ class Kriging:
         covariates: ArrayLike | None,
     ) -> None:
         self.problem = problem
+        check_same_rows(targets, covariates=covariates)
+        targets = matched_coordinates(targets, problem.coordinate_names)
+        if problem.model.distance != "euclidean":
+            check_longitude_first(column_names(targets), "targets")
         self.targets = as_locations(targets, "targets")
+        covariates = matched_covariates(covariates, problem.covariate_names)
         covariates = as_covariates(covariates, len(self.targets), "targets' covariates")
         for what, at_targets, at_data in (
             ("coordinates", self.targets, problem.locations),
@@ -56,7 +86,7 @@ class Kriging:
         self.factored = Factored(problem.points, compute)
         if not theta["nugget"]:
             check_distinct(problem.points)
-        self.variance = theta["variance"]
+        self.variance, self._nugget = theta["variance"], theta["nugget"]
         evaluation = problem.evaluate(self.factored, correlation_of(problem.model, theta), self.variance)
         self._beta = evaluation.coefficients[0]
         self.conditioner = Conditioner(self.factored)
@@ -91,6 +121,7 @@ class Kriging:
             variance=np.maximum(variance, 0.0),
             clipped=int(np.sum(variance < 0)),
             arithmetic=self.factored.arithmetic,
+            nugget=self._nugget,
         )
 
     def weights(self, rows: Indices) -> tuple[Floats, Floats]:
@@ -129,6 +160,7 @@ def predict(
         refine: Bring the means to FP64 accuracy by iterative refinement. The variances stay the factor's.
     """
     check_settings(model=model, compute=compute)
+    check_same_rows(locations, values=values)
     problem = Problem(locations, as_field(values), model, covariates)
     return Kriging(problem, theta, compute, targets, target_covariates).predict(refine)
 
@@ -150,12 +182,10 @@ def simulate_conditional(
     """Draw the field jointly at `targets`, given the data. The draws have `predict`'s means and variances."""
     check_count("draws", draws)
     check_count("seed", seed, least=0)
-    if (count := len(as_locations(targets, "targets"))) > _MOST_SIMULATED:
-        raise InputError(
-            f"conditional simulation holds the targets' joint covariance, so it takes at most "
-            f"{_MOST_SIMULATED} of them, not {count}: use a coarser grid or a smaller region"
-        )
+    targets = matched_coordinates(targets, column_names(locations))
+    check_targets(len(as_locations(locations)), len(as_locations(targets, "targets")), draws)
     check_settings(model=model, compute=compute)
+    check_same_rows(locations, values=values)
     problem = Problem(locations, as_field(values), model, covariates)
     kriging = Kriging(problem, theta, compute, targets, target_covariates)
     mean, of_trend, conditional = kriging.block(slice(None))

@@ -11,6 +11,7 @@ from mixfield.covariance.factored import Factored
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NumericalError
 from mixfield.inference.checks import as_field, as_locations, check_distinct
+from mixfield.inference.labels import check_same_rows
 from mixfield.inference.problem import Problem, correlation_of
 from mixfield.inference.results import Likelihood
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
@@ -36,6 +37,7 @@ def loglik(
         repeat: How many whole evaluations to time.
         verify: Evaluate once more in FP64, and report the difference.
     """
+    check_same_rows(locations, values=values)
     (result,) = loglik_replicates(
         locations,
         as_field(values),

@@ -63,7 +63,7 @@ class Objective:
         self._highest = -math.inf
         self.factorizations, self.seconds_replayed = 0, 0.0
         self._known: dict[Correlation, Evaluation | str] = {}
-        self._replay = replay
+        self.replay = replay
         self._limit = limit
         self._report = report
 
@@ -88,11 +88,11 @@ class Objective:
             raise OutOfEvaluationsError
         rises = self.factored.rises
         question = [point.correlation.range, point.correlation.smoothness, point.correlation.noise]
-        if answer := self._replay.recall(question):
+        if answer := self.replay.recall(question):
             self.factored.restore(answer["state"])
             self.seconds_replayed += answer["seconds"]
         else:
-            self._replay.save(question, answer := self._factor(point))
+            self.replay.save(question, answer := self._factor(point))
         self.factorizations += answer["factorizations"]
         entry: Evaluation | str = answer["breakdown"] or Evaluation.from_json(answer["evaluation"])
         stale = bool(self._known) and self.factored.rises != rises

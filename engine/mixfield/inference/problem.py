@@ -13,6 +13,7 @@ from mixfield.covariance.correlation import Correlation
 from mixfield.covariance.distance import embed
 from mixfield.covariance.factored import Factored
 from mixfield.inference.checks import as_covariates, as_locations, as_replicates
+from mixfield.inference.labels import check_longitude_first, check_same_rows, column_names
 from mixfield.inference.settings import Model, Theta
 from mixfield.inference.trend import Trend
 
@@ -63,6 +64,7 @@ class Problem:
 
     Attributes:
         points: The locations, embedded.
+        coordinate_names, covariate_names: Those of a data frame's columns. Arrays have none.
         columns: The trend's basis, then each replicate less its least-squares trend. Taking that out
             first changes no likelihood, and keeps a large mean from swamping the field.
         least_squares: The coefficients taken out, with a row for each replicate.
@@ -73,11 +75,15 @@ class Problem:
     ) -> None:
         trend = model.trend or "constant"
         self.model = replace(model, trend=trend)
+        self.coordinate_names, self.covariate_names = column_names(locations), column_names(covariates)
+        if model.distance != "euclidean":
+            check_longitude_first(self.coordinate_names, "locations")
+        check_same_rows(locations, covariates=covariates)
         self.locations = as_locations(locations)
         self.n = len(self.locations)
         self.covariates = as_covariates(covariates, self.n)
         self.points = embed(self.locations, model.distance)
-        self.trend = Trend(trend, self.locations, self.covariates)
+        self.trend = Trend(trend, self.locations, self.covariates, model.distance)
         self.terms = self.trend.basis.shape[1]
         self._hold(as_replicates(values, self.n))
 

@@ -41,9 +41,11 @@ class Prediction:
     Attributes:
         variance: The field's: with the trend's uncertainty, and without the nugget.
         clipped: How many variances rounding made negative. They are given as zero.
+        nugget: The model's. A new observation has this variance beside the field's.
     """
 
     mean: Floats
     variance: Floats
     clipped: int
     arithmetic: Arithmetic
+    nugget: float = 0.0

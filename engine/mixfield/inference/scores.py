@@ -33,8 +33,9 @@ class Scores:
     coverage: float
 
 
-def score(prediction: Prediction, held_out: ArrayLike, *, nugget: float = 0.0) -> Scores:
-    """A held-out value has the `nugget` beside the field's variance."""
+def score(prediction: Prediction, held_out: ArrayLike, *, nugget: float | None = None) -> Scores:
+    """A held-out value has a nugget beside the field's variance: the prediction's, unless one is given."""
+    nugget = prediction.nugget if nugget is None else nugget
     (truth,) = as_replicates(as_field(held_out), len(prediction.mean))
     if not 0 <= nugget < math.inf:
         raise InputError(f"nugget is {nugget}: it must be zero or more")

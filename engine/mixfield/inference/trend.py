@@ -4,6 +4,7 @@ import numpy as np
 
 from mixfield.arrays import Floats
 from mixfield.errors import InputError
+from mixfield.inference.meridians import Meridians
 
 _COLLINEAR = 1e-9
 
@@ -13,12 +14,17 @@ class Trend:
 
     Attributes:
         basis: Orthonormal columns that span the trend at the observations.
+        moved: Whether any longitude was shifted, to give each place one column of the trend.
     """
 
-    def __init__(self, kind: str, locations: Floats, covariates: Floats) -> None:
+    def __init__(self, kind: str, locations: Floats, covariates: Floats, distance: str = "euclidean") -> None:
         self._kind = kind
+        self._meridians = (
+            Meridians.around(locations) if kind == "linear" and distance != "euclidean" else None
+        )
         self.covariate_count = covariates.shape[1]
         raw = self._columns(locations, covariates)
+        self.moved = self._meridians is not None and bool((raw[:, 1] != locations[:, 0]).any())
         n, count = raw.shape
         if n < count:
             raise InputError(
@@ -42,6 +48,8 @@ class Trend:
 
     def _columns(self, locations: Floats, covariates: Floats) -> Floats:
         ones = np.ones((len(locations), 1))
+        if self._meridians:
+            locations = self._meridians.place(locations)
         return np.hstack(
             [*{"none": [], "constant": [ones], "linear": [ones, locations]}[self._kind], covariates]
         )

@@ -12,7 +12,10 @@ from mixfield.covariance.vecchia import Vecchia
 from mixfield.inference.problem import correlation_of
 from mixfield.inference.settings import Model, Theta
 
+# Derivatives come from differences, which leave a scaled information matrix with errors of about this size.
 _SINGULAR = 1e-10
+# An information below the square of this would give a standard error of a million times the estimate.
+_LEAST_ROOT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,9 @@ class Uncertainty:
     microergodic_error: float | None
 
 
-def _inverse(information: Floats | None) -> Floats | None:
-    if information is None:
-        return None
+def _inverse(information: Floats) -> Floats | None:
     scale = np.sqrt(information.diagonal())
-    if not np.all(scale > 1e-6) or not np.isfinite(information).all():
+    if not np.all(scale > _LEAST_ROOT) or not np.isfinite(information).all():
         return None
     scaled = information / np.outer(scale, scale)
     if np.linalg.eigvalsh(scaled)[0] < _SINGULAR:
@@ -44,17 +45,23 @@ def microergodic_of(kernel: str, theta: Theta) -> float | None:
 def uncertainty(
     vecchia: Vecchia, model: Model, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
 ) -> Uncertainty:
-    """Parameters on a bound are taken as known, and get no standard error."""
+    """A parameter on a bound gets no standard error. It was estimated all the same, so it widens the rest."""
     power = KERNELS[model.kernel].microergodic_power
     log_range, smoothness = math.log(theta["range"]), theta["smoothness"]
     microergodic = microergodic_of(model.kernel, theta)
     errors: dict[str, float | None] = dict.fromkeys(free)
-    names = [name for name in free if name not in at_bound]
-    covariance = _inverse(vecchia.information(correlation_of(model, theta), names)) if names else None
-    if covariance is None:
+    information = vecchia.information(correlation_of(model, theta), free) if free else None
+    if information is None:
+        return Uncertainty(errors, microergodic, None)
+    # On some bounds, as at a range far below the spacing, a parameter no longer changes the covariance.
+    felt = np.sqrt(information.diagonal()) > _LEAST_ROOT
+    kept = [index for index, name in enumerate(free) if felt[index] or name not in at_bound]
+    names = [free[index] for index in kept]
+    if not names or (covariance := _inverse(information[np.ix_(kept, kept)])) is None:
         return Uncertainty(errors, microergodic, None)
     for name, variance in zip(names, covariance.diagonal(), strict=True):
-        errors[name] = math.sqrt(variance) * theta["variance" if name == "nugget" else name]
+        if name not in at_bound:
+            errors[name] = math.sqrt(variance) * theta["variance" if name == "nugget" else name]
     # The delta method, on the logarithm of variance / range^power.
     power_slope = (power(smoothness * (1 + 1e-6)) - power(smoothness)) / 1e-6
     slopes = {

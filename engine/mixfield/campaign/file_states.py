@@ -1,0 +1,31 @@
+"""The SHA-256 of a dataset's file, which is worked out once for each state of the file."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+_NOTES = Path(".snakemake", "mixfield")
+
+
+def remembered(question: str, files: list[Path], answer: Callable[[], str]) -> str:
+    """An answer that holds until one of the files changes. Any write or rename moves a file's ctime."""
+    states = [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
+    note = _NOTES / hashlib.sha256(repr([question, states]).encode()).hexdigest()
+    # A note only saves time, so one that is absent, empty or cannot be written is no fault.
+    with suppress(OSError):
+        if text := note.read_text():
+            return text
+    text = answer()
+    with suppress(OSError):
+        _NOTES.mkdir(parents=True, exist_ok=True)
+        note.write_text(text)
+    return text
+
+
+def sha256_of(path: Path) -> str:
+    def digest() -> str:
+        with path.open("rb") as file:
+            return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+    return remembered("sha256", [path], digest)

@@ -1,0 +1,43 @@
+"""Parameters that are typed as flags, such as `--nugget 0.1`, get a message that says where they go."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mixfield.errors import InputError
+
+_PARAMETERS = ("variance", "range", "smoothness", "nugget")
+_TO_ESTIMATE = "to hold it at that value, write `--fix {setting}`"
+_TO_GIVE = "write `--theta {setting}`, beside the other parameters"
+_ADVICE = {
+    **dict.fromkeys(("fit", "validate"), _TO_ESTIMATE),
+    **dict.fromkeys(("simulate", "loglik", "predict", "bench", "tune"), _TO_GIVE),
+    "init": "to hold it at that value, add `fix: {{{name}: {value}}}` to the dataset in the config",
+}
+
+
+def check_parameters_as_flags(words: Sequence[str]) -> None:
+    """`words` are those of the command line, after `mixfield`."""
+    if not words or words[0] not in _ADVICE:
+        return
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        flag, joined, value = word.partition("=")
+        name, value = flag.removeprefix("--"), value if joined else following
+        if (
+            name in _PARAMETERS
+            and name != flag
+            and _is_number(value)
+            and (joined or not Path(value).exists())
+        ):
+            advice = _ADVICE[words[0]].format(setting=f"{name}={value}", name=name, value=value)
+            if name != "nugget":
+                raise InputError(f"there is no flag {flag}: {advice}")
+            alone = ", or give --nugget alone to estimate one" * (words[0] in ("fit", "validate", "init"))
+            raise InputError(f"--nugget takes no value: {advice}{alone}")
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True

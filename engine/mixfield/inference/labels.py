@@ -1,0 +1,94 @@
+"""Data frames are matched by the names of their columns, and plain arrays by position."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from mixfield.errors import InputError
+from mixfield.inference.cautions import caution
+
+_AXES = {"x": re.compile(r"x|lon.*|lng|east.*", re.I), "y": re.compile(r"y|lat.*|north.*", re.I)}
+
+
+def column_names(given: Any) -> tuple[str, ...]:
+    """Those of a data frame, a series or a labelled array. Numbers, or labels that repeat, are no names."""
+    if hasattr(given, "columns"):
+        labels = list(given.columns)
+    elif hasattr(given, "coords") and given.ndim == 2:
+        labels = given[given.dims[1]].to_numpy().tolist()
+    else:
+        labels = [getattr(given, "name", None)]
+    named = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
+    return tuple(labels) if named else ()
+
+
+def _axes(names: Sequence[str]) -> str:
+    """Such as `yx`, with `?` for a name that says neither."""
+    return "".join(next((axis for axis in _AXES if _AXES[axis].fullmatch(name)), "?") for name in names)
+
+
+def check_longitude_first(names: Sequence[str], what: str) -> None:
+    if _axes(names) == "yx" and names[0].lower().startswith("lat"):
+        raise InputError(
+            f"the {what} have the columns {', '.join(names)}, and a distance on the sphere takes longitude "
+            f"first: give them as {', '.join(reversed(names))}"
+        )
+
+
+def matched_coordinates(targets: Any, names: Sequence[str]) -> Any:
+    """The targets' columns in the order of the data's, which are called `names`."""
+    own = column_names(targets)
+    if {_axes(own[:2]), _axes(names[:2])} == {"xy", "yx"} and not set(names) <= set(own):
+        return _columns(targets, own, [own[1], own[0], *own[2:]])
+    return _columns(targets, own, _order(own, names)) if own and names else targets
+
+
+def matched_covariates(covariates: Any, names: Sequence[str]) -> Any:
+    """The targets' covariates in the order of the data's, which are called `names`."""
+    if not (own := column_names(covariates)) or not names:
+        return covariates
+    order = _order(own, names)
+    if len(order) == len(names):
+        for mine, fitted in zip(order, names, strict=True):
+            if mine != fitted:
+                caution(
+                    f"the targets have no covariate {fitted!r}, so their {mine!r} is taken for it: that is "
+                    "right only if it is the same quantity in the same units"
+                )
+    return _columns(covariates, own, order)
+
+
+def _order(own: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Each name's own column, and for a name that has none, the next of the columns that are left."""
+    if set(names) <= set(own):
+        return list(names)
+    if len(own) != len(names):
+        raise InputError(
+            f"the data have the columns {', '.join(names)}, and the targets {', '.join(own)}: "
+            "give the targets each of the data's, under the same name"
+        )
+    left = (name for name in own if name not in names)
+    return [name if name in own else next(left) for name in names]
+
+
+def _columns(given: Any, own: Sequence[str], order: list[str]) -> Any:
+    if order == list(own):
+        return given
+    return given[order] if hasattr(given, "columns") else given[:, [own.index(name) for name in order]]
+
+
+def check_same_rows(locations: Any, **others: Any) -> None:
+    """Rows are matched by position. Say so where pandas objects hold the same rows in different orders."""
+    for what, other in others.items():
+        first, second = _index(locations), _index(other)
+        if first is None or second is None or first.equals(second):
+            continue
+        if len(first) == len(second) and set(first) == set(second):
+            caution(
+                f"the {what} have the locations' index in another order, and rows are matched by position: "
+                f"if the index says which row is which, give {what}.loc[locations.index]"
+            )
+
+
+def _index(given: Any) -> Any:
+    return given.index if hasattr(given, "iloc") else None
