@@ -86,6 +86,7 @@ SAVED = {
     "Shift JIS text": ("x,y,v,name\n" + rows("{x},{y},{v},東京、")).encode("shift_jis"),
     "GSLIB": "Survey 2019 2020\n3\nrain\nYlocation\nXlocation\n" + rows("{v} {y} {x}"),
     "GSLIB with a grid's size": "Survey\n3 2 2 1\nrain 2020\nY\nX\n" + rows("{v}\t{y}\t{x}"),
+    "GSLIB with a percentage": "Survey\n3\n% clay\nY\nX\n" + rows("{v} {y} {x}"),
     "Geo-EAS with units": "\n3\nrain    mm\nNorthing  feet\nEasting   feet\n" + rows("{v} {y} {x}"),
     "ERDDAP": "time,latitude,longitude,sst\nUTC,degrees_north,degrees_east,1\n"
     + rows("2020-01-01,{y},{x},{v}"),
@@ -147,6 +148,9 @@ def test_names_and_units_keep_their_letters(read, encoding, name, units, count):
         ("lon,lat,rain\n1,2,3\n" + CLEAN, "line 3 has 'lon'"),
         ("1,2,3\na,b,c\n" + BODY, "line 2 has 'a'"),
         (BODY + CLEAN, "line 5 has 'lon'"),
+        ("x,y,v\n180,330,1.5,7\n170,340,2.5,8\n", "line 2 has 4 cells"),
+        ("x,y,v\n" + rows('"{x}","{y}","{v}","1"'), "line 2 has 4 cells"),
+        ("1.5," * 2000 + "2.5", "one line of 2001 cells"),
         ("lon,lat,rain,flag\n" + BODY, "line 2 has 3 cells"),
         ("Survey\n3\nx\ny\nrain\n" + SPACED + "1 2", "line 10 has 2 cells"),
         ("WKT,v\nPOINT (1 2),3\nPOINT (1 3),3\nCURVE (1 2),4\n", "line 4 .* not a point"),
@@ -163,7 +167,7 @@ def test_what_could_be_misread_is_refused(read, content, message):
     ("content", "warning"),
     [
         (pd.DataFrame(POINTS).to_csv(index=False), "taken as the header"),
-        (FRAME.set_axis([3, 8, 5, 9]).to_string(), "one name short"),
+        (FRAME.set_axis([3, 5, 8, 9]).to_string(), "one name short"),
         ("# sorted by latitude\n" + BODY, "line 1 mentions a coordinate"),
         ("site,x,y,v\n" + rows("S{n},{x},{y},{v}").replace("S2", "#S2"), "line 3 starts like a comment"),
     ],
@@ -173,6 +177,13 @@ def test_a_doubtful_line_gets_a_warning(read, content, warning):
     assert points.columns().tolist() == POINTS
     [note] = warnings_of(points)
     assert warning in note
+
+
+@pytest.mark.parametrize("name", ["% clay", "clay"])
+def test_a_first_name_may_start_with_a_percent_sign(read, name):
+    points = read("% clay,y,x\n" + BACKWARDS, value=name)
+    assert points.columns().tolist() == POINTS
+    assert points.description.value == {"long_name": "% clay"}
 
 
 def test_a_first_row_of_0_1_2_among_whole_numbers_is_data(read):

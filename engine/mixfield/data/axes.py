@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from itertools import product
 
 from mixfield.data.names import LATITUDE, LONGITUDE, X_NAMES, Y_NAMES, bare
@@ -21,8 +22,10 @@ _WORDS = {word: (system, axis) for system, pair in _SYSTEMS.items() for axis in 
 _PLACE = "coords?|coordinates?|loc|location|pos|position|point|utm|gps|proj"
 _QUALIFIER = re.compile(
     f"{_PLACE}|site|station|stn|centroid|cent(er|re)|grid|map|geo|geom|geometry|wkt|dec|decimal|dd|deg|degrees?"
-    "|k?m|met(er|re)s|ft|feet|wgs|nad|etrs|epsg|osgb|bng|rd|zone|[0-9]+"
+    "|k?m|met(er|re)s|ft|feet|wgs|nad|etrs|epsg|osgb|bng|rd|zone|[0-9]{2,}"
 )
+# For each axis, so that a table with thousands of columns such as `x_2019` does not give millions of pairs.
+_MOST_CANDIDATES = 20
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z]{2})(?=[0-9])")
 _RUN_TOGETHER = re.compile(f"({_PLACE})?([xyen]|east|north|lon|lat)({_PLACE})?")
 
@@ -46,6 +49,7 @@ class Axis:
     rest: tuple[str, ...] = ()
 
 
+@lru_cache(maxsize=1 << 14)
 def axis_of(name: str) -> Axis | None:
     if bare(name) in X_NAMES | Y_NAMES:
         return Axis(name, *_WORDS[bare(name)], Certainty.USUAL)
@@ -64,9 +68,11 @@ def axis_of(name: str) -> Axis | None:
 
 def named_planes(names: Iterable[str]) -> list[tuple[Axis, Axis]]:
     """The pairs of names that are most surely x and y. Two of one system come before `lon` with `y`."""
-    axes = [axis for name in names if (axis := axis_of(name))]
+    axes = sorted(filter(None, map(axis_of, names)), key=lambda axis: -axis.certainty)
     ranked: dict[tuple[Certainty, bool, bool], list[tuple[Axis, Axis]]] = {}
-    for x, y in product(*([axis for axis in axes if axis.number == number] for number in (0, 1))):
+    for x, y in product(
+        *([axis for axis in axes if axis.number == number][:_MOST_CANDIDATES] for number in (0, 1))
+    ):
         alike, sure = (x.system, x.rest) == (y.system, y.rest), certainty((x, y))
         if alike or sure == Certainty.USUAL:
             # R adds row numbers called `X`, which may stand beside `x` and `y`.

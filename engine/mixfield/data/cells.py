@@ -26,7 +26,7 @@ SEPARATORS = " ,\t;|"
 COMMENT_MARKS = ("#", "%")
 _MARKED = re.compile('"? *[#%]')
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-_HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_LINES, _LINE_CHARACTERS = 1000, 1 << 19, 20, 10_000
+_HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_LINES, _LINE_CHARACTERS = 300, 1 << 19, 20, 10_000
 
 
 class Row(NamedTuple):

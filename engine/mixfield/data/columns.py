@@ -152,5 +152,5 @@ def _differs(name: str, values: Table, places: Table) -> bool:
     ours, theirs = values[name].to_numpy(), places[found[0]].to_numpy()
     if ours.dtype.kind not in "fiu" or theirs.dtype.kind not in "fiu":
         return bool((ours.astype(str) != theirs.astype(str)).any())
-    known = theirs[np.isfinite(theirs)]
+    known = theirs[np.isfinite(theirs)].astype(np.float64)
     return len(known) > 0 and bool((np.abs(ours - theirs) > 0.01 * np.ptp(known)).any())

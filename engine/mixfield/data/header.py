@@ -12,6 +12,7 @@ from typing import NamedTuple
 from mixfield.data.axes import Certainty, axis_of, certainty, named_planes
 from mixfield.data.cells import NUMBER, SEPARATORS, Row, split
 from mixfield.data.names import bare, listing
+from mixfield.data.row_names import are_row_names, row_names_note, with_row_names
 from mixfield.data.row_shape import Shape, is_marked, is_word, shape_of
 from mixfield.errors import InputError
 
@@ -19,6 +20,7 @@ _LENGTH_OR_ANGLE = re.compile(
     r"[(\[].*|(decimal.)?deg(rees?)?([ _.]?[en].*)?|°.*|k?m|met(er|re)s|ft|feet", re.I
 )
 _POWER_OF_TEN = re.compile(r"(10*|0[.,]0*1|1[.,]0*)([eE][-+]?[0-9]+)?")
+_LONGEST_NAME = 2000
 # The first lines of an ESRI, GRASS or Surfer grid.
 _RASTER = re.compile(r"^xll(corner|center)\s|^west:.*\nrows:|\ADSAA$", re.IGNORECASE | re.MULTILINE)
 
@@ -67,6 +69,11 @@ def find_layout(rows: list[Row], separator: str, expected: Collection[str]) -> L
             "the file is an ASCII grid, not a table of points: convert it to NetCDF, or to rows of x, y "
             "and value, as GDAL's gdal_translate does"
         )
+    # pandas needs a time that grows as the square of the number of columns.
+    if len(rows) == 1 and len(rows[0].cells) > 1000:
+        raise InputError(
+            f"the file is one line of {len(rows[0].cells)} cells: give a table with a row for each point"
+        )
     shape = shape_of(rows)
     if layout := _geo_eas(rows, shape) or _numbered(rows, shape):
         return layout
@@ -87,8 +94,8 @@ def find_layout(rows: list[Row], separator: str, expected: Collection[str]) -> L
     filled = max(row.filled_width for row in body)
     while len(names) > filled and not names[-1]:
         names = names[:-1]
-    if header and len(names) + 1 == shape.filled_width and _has_row_names(body, len(names)):
-        names, remarks = ["", *names], (_row_names_note(body),)
+    if header and len(names) + 1 == shape.filled_width and with_row_names(body, len(names)):
+        names, remarks = ["", *names], (row_names_note(body),)
     return Layout(names if header else _numbers_as_names(len(names)), above, body, shape, remarks)
 
 
@@ -102,43 +109,68 @@ def _best_header(rows: list[Row], shape: Shape, separator: str, expected: set[st
             if like_data > 2 or any(header.spans and header.recognised for header in headers):
                 break
             continue
-        for names, own in _readings(row, separator):
-            cells = Row(row.line, names, row.text)
-            recognised, plain = _recognised(names, expected), not is_marked(row)
-            # R and pandas may write no name above the names of the rows.
-            short = len(names) + 1 == shape.filled_width and _has_row_names(
-                rows[position + 1 :][-50:], len(names)
-            )
-            spans = shape.spans(cells) or short
-            if recognised:
-                # One with too few or too many names is still the header, so that the user is told of it.
-                possible = spans or (own and plain and not cells.numbers and bool(named_planes(names)))
-            else:
-                named = all(names[at] for at in shape.numeric if 0 < at < min(len(names), shape.filled_width))
-                possible = own and spans and named and not like_data and not _may_be_data(cells, shape)
-            if possible:
-                headers.append(_Header(spans, recognised, not _are_units(names), plain, position, names))
-                if spans:
-                    break
+        readings = (
+            _as_header(rows, position, names, shape, expected) for names in _readings(row, shape, separator)
+        )
+        # Only the first reading splits the line as the data are split, so the others must prove themselves.
+        own, *others = readings
+        proven = [header for header in others if header and header.spans and header.recognised]
+        header = (
+            own if own and own.recognised and (own.spans or separator != " ") else next(iter(proven), own)
+        )
+        if header and (header.recognised or not like_data):
+            headers.append(header)
     return max(headers, default=None)
 
 
-def _readings(row: Row, separator: str) -> list[tuple[list[str], bool]]:
-    """The names that a row would give, and whether they are separated as the data are.
+def _as_header(
+    rows: list[Row], at: int, names: list[str], shape: Shape, expected: set[str]
+) -> _Header | None:
+    """Row `at` as the header with these names, if it could be that."""
+    if any(len(name) > _LONGEST_NAME for name in names):
+        return None
+    row, plain = rows[at]._replace(cells=names), not is_marked(rows[at])
+    recognised = _recognised(names, expected) if shape.words(row) else 0
+    spans = shape.spans(row)
+    if len(names) + 1 == shape.filled_width and (labelled := with_row_names(rows[at + 1 :], len(names))):
+        # Two plain words above three columns are more likely a title.
+        surely = are_row_names(labelled) and (len(names) != 2 or '"' in row.text)
+        spans = bool(recognised) or surely
+    if recognised:
+        # One with too few or too many names is still the header, so that the user is told of it.
+        possible = spans or (plain and not row.numbers and bool(named_planes(names)))
+    else:
+        below = next((each for each in rows[at + 1 :] if not (plain and is_marked(each))), row)
+        possible = spans and (plain or not row.numbers) and _heads(row, below, shape)
+    return _Header(spans, recognised, not _are_units(names), plain, at, names) if possible else None
 
-    A header that was typed, as for NumPy's `savetxt`, often is not. It may also follow `#` or `Columns:`.
+
+def _heads(row: Row, below: Row, shape: Shape) -> bool:
+    """Unknown names differ from a title in that they fill the columns, right above the data or its units."""
+    filled = all(
+        name for at, name in enumerate(row.cells[: shape.filled_width]) if at and at in shape.numeric
+    )
+    close = _may_be_data(below, shape) or (shape.spans(below) and _is_remark(below, row.cells, shape))
+    return any(row.cells) and filled and close and not _may_be_data(row, shape)
+
+
+def _readings(row: Row, shape: Shape, separator: str) -> list[list[str]]:
+    """The names that a row would give: separated as the data are, and then in every other way.
+
+    A header that was typed, as for NumPy's `savetxt`, need not match its data, and may follow `Columns:`.
     """
-    first, *rest = row.cells
-    unmarked = first.lstrip("#%").strip() if is_marked(row) else first
-    readings = [([name.rstrip(",;") for name in (unmarked, *rest)], True)]
-    if first and not unmarked:
-        # The mark stands alone: before the names or, as `#`, above the numbers of the rows.
-        readings = [([name.rstrip(",;") for name in rest], True), *readings[: separator != " "]]
+    own = [cell.rstrip(",;") for cell in row.cells]
+    if is_marked(row):
+        name = own[0].lstrip("#%").strip()
+        # The percent sign in `% clay` is part of the name.
+        own[0] = own[0] if own[0].startswith("%") and name and not axis_of(name) else name
+        # A mark that stands alone is no name, unless it is the `#` above the numbers of the rows.
+        if not own[0] and (separator == " " or len(own) > shape.width):
+            own = own[1:]
     text = re.sub(r"^[#%\s]*([\w ]+:\s)?", "", row.text)
     # Between spaces, `rain (mm)` is one name.
-    readings.append((re.findall(r"[^\s,;(\[]+(?:\s*[(\[][^)\]]{0,40}[)\]])?", text), False))
-    readings += [(split(text, other), False) for other in SEPARATORS[1:] if other in text]
-    return [(names, same) for names, same in readings if any(names)]
+    words = re.findall(r"[^\s,;(\[]+(?:\s*[(\[][^)\]]{0,40}[)\]])?", text)
+    return [own, *(split(text, other) for other in SEPARATORS[1:] if other in text), words]
 
 
 def _recognised(names: list[str], expected: set[str]) -> int:
@@ -148,9 +180,11 @@ def _recognised(names: list[str], expected: set[str]) -> int:
 
 
 def _are_units(cells: list[str]) -> bool:
-    """Both coordinates have units, and no name of a column is taken for one if `x` and `y` are beside it."""
+    """Whether two cells are the same, or are units of coordinates, in a row that does not name x and y."""
     usual = any(certainty(plane) == Certainty.USUAL for plane in named_planes(cells))
-    return not usual and sum(bool(_LENGTH_OR_ANGLE.fullmatch(cell)) for cell in cells) >= 2
+    filled = list(filter(None, cells))
+    repeated = len(set(filled)) < len(filled) and not named_planes(cells)
+    return repeated or (not usual and sum(bool(_LENGTH_OR_ANGLE.fullmatch(cell)) for cell in cells) >= 2)
 
 
 def _is_remark(row: Row, names: list[str], shape: Shape) -> bool:
@@ -195,36 +229,12 @@ def _numbers_as_names(count: int) -> list[str]:
     return [str(number + 1) for number in range(count)]
 
 
-def _has_row_names(rows: list[Row], names: int) -> bool:
-    """Whether the first cells could be row names: all different, and all words or all whole numbers."""
-    body = [row for row in rows if row.numbers and row.filled_width == names + 1 and not is_marked(row)]
-    labels = [row.cells[0] for row in body]
-    plausible = all(map(is_word, labels)) or all(map(str.isdecimal, labels))
-    # With one name above them, `50,1` and `48,3` are more likely numbers with decimal commas.
-    return (
-        bool(body) and len(set(labels)) == len(labels) and plausible and (names > 1 or _are_row_names(body))
-    )
-
-
-def _are_row_names(body: list[Row]) -> bool:
-    """R quotes its row names, and both R and pandas count the rows unless some were removed."""
-    labels = [row.cells[0] for row in body]
-    first = int(labels[0]) if labels[0].isdecimal() and len(labels[0]) < 20 else 0
-    counted = len(labels) > 1 and labels == [str(first + at) for at in range(len(labels))]
-    return counted or all(row.text.startswith('"') for row in body)
-
-
-def _row_names_note(body: list[Row]) -> str:
-    note = "the header is one name short, so the first column was taken as the names of the rows"
-    return note if _are_row_names(body) else f"warning: {note}: if it is not, give every column a name"
-
-
 def _geo_eas(rows: list[Row], shape: Shape) -> Layout | None:
     """GSLIB's format: a title, the number of columns, and then one line for the name of each."""
     for at, row in enumerate(rows[:2]):
         named, body = rows[at + 1 : at + 1 + shape.width], rows[at + 1 + shape.width :]
         counted = re.split(r"[\s,]", row.text)[0] == str(shape.width)
-        words = all(is_word(each.cells[0]) and not is_marked(each) and not shape.fits(each) for each in named)
+        words = not any(_may_be_data(each, shape) or each.text.startswith("#") for each in named)
         if counted and words and body and _may_be_data(body[0], shape):
             # Units may follow a name, after a tab or several spaces.
             names = [re.sub(r"(?:\t|\s\s)\s*[(\[]?(.*?)[)\]]?$", r" (\1)", each.text) for each in named]
@@ -239,7 +249,7 @@ def _numbered(rows: list[Row], shape: Shape) -> Layout | None:
     numbers = first.cells[not first.cells[0] :]
     if not body or numbers != [str(number) for number in range(len(numbers))]:
         return None
-    index = len(numbers) + 1 == shape.width and _has_row_names(body, len(numbers)) and _are_row_names(body)
+    index = len(numbers) + 1 == shape.width and are_row_names(body)
     if index:
         return Layout(["", *_numbers_as_names(len(numbers))], [first], body, shape)
     if first.cells != numbers or len(numbers) != shape.width:

@@ -68,16 +68,13 @@ def _free_columns(table: Table, taken: Collection[str]) -> list[str]:
 
 
 def _against_names(free: list[str]) -> bool:
-    """Whether a name says that the first two free columns are not x and y. Nitrogen, `N`, may be a value."""
+    """Whether a name says that the first two free columns are not x and y."""
     for at, axis in enumerate(map(axis_of, free)):
-        if axis and axis.certainty == Certainty.USUAL:
-            return True
-        if (
-            axis
-            and axis.certainty == Certainty.LIKELY
-            and axis.number != at
-            and (at < 2 or axis.system == "geographic")
-        ):
+        if axis is None or axis.certainty == Certainty.POSSIBLE:
+            continue
+        # `N` alone may be nitrogen or a count, and a last column called `east` may be a wind.
+        misplaced = axis.number != at and len(axis.name) > 1 and (at < 2 or axis.system == "geographic")
+        if misplaced or axis.certainty == Certainty.USUAL:
             return True
     return False
 

@@ -43,13 +43,20 @@ class Table:
         return replace(self, notes=(*self.notes, note))
 
     def column(self, name: str, flag: str) -> str:
-        """The name may leave out units in brackets."""
-        short = {each: described(each)["long_name"] for each in self.names}
-        spelt = [] if name in self.names else matches(name, [*self.names, *short.values()])
-        found = [each for each in self.names if each in spelt] or [
-            each for each in short if short[each] in spelt
-        ]
-        return find(found[0] if len(found) == 1 else name, self.names, "column", flag)
+        """The name may leave out units in brackets. A number that is no name counts the columns from 1."""
+        if name not in self.names and name.isdecimal() and 0 < float(name) <= len(self.names):
+            name = self.names[int(name) - 1] or name
+        if name not in self.names:
+            spellings = [
+                (each, short)
+                for each in self.names
+                for short in {each, described(each)["long_name"].lstrip("% ")}
+            ]
+            spelt = matches(name, [short for _, short in spellings])
+            found = [each for each, short in spellings if short in spelt]
+            found = [each for each in found if each in spelt] or found
+            name = found[0] if len(found) == 1 else name
+        return find(name, self.names, "column", flag)
 
     def is_empty(self, name: str) -> bool:
         return bool(self[name].isna().all())
@@ -82,12 +89,14 @@ class Table:
         """The named columns, with NaN for a missing cell. In those that are `logical`, TRUE is 1."""
         columns = {name: self[self.column(name, "reading")] for name in names}
         for name in logical:
-            if columns[name].dtype.kind == "b":
-                columns[name] = columns[name].astype(float)
-            elif not _is_numeric(columns[name]):
+            if not _is_numeric(columns[name]) and columns[name].dtype.kind != "b":
                 words = columns[name].astype(str).str.strip().str.casefold()
                 columns[name] = words.map(_LOGICAL).astype(object).fillna(columns[name])
-        written = {name: _written(cells, name) for name, cells in columns.items() if not _is_numeric(cells)}
+        written = {
+            name: _written(cells, name)
+            for name, cells in columns.items()
+            if not (_is_numeric(cells) or (name in logical and cells.dtype.kind == "b"))
+        }
         if written:
             _check_marks(pd.concat(written.values()), self.cells)
         for name, cells in written.items():
