@@ -5,12 +5,12 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from mixfield.campaign.documents import read_tree
-from mixfield.campaign.local_check import check_local_run
+from mixfield.campaign.config.documents import read_tree
+from mixfield.campaign.cluster.local_check import check_local_run
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.resources import Cluster
-from mixfield.campaign.site import read_site
-from mixfield.campaign.validation import validate
+from mixfield.campaign.cluster.resources import Cluster
+from mixfield.campaign.cluster.site import read_site
+from mixfield.campaign.config.validation import validate
 from mixfield.errors import InputError
 
 # Snakemake merges configs key by key, so the demo's scenarios would leak into any other campaign.

@@ -11,16 +11,16 @@ import numpy as np
 import xarray as xr
 from fields import SCENARIOS, row
 
-from mixfield.campaign.batch import fit_batch
-from mixfield.campaign.fields import simulate_sample
+from mixfield.campaign.config.size_limits import as_argument
+from mixfield.campaign.config.validation import validate
 from mixfield.campaign.jobs import FitJob, SimulateJob
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.rows import FITS
-from mixfield.campaign.sample import read_sample, write_sample
-from mixfield.campaign.size_limits import as_argument
-from mixfield.campaign.validation import validate
-from mixfield.covariance.limits import usable_cores
+from mixfield.campaign.steps.batch import fit_batch
+from mixfield.campaign.steps.fields import simulate_sample
+from mixfield.campaign.steps.rows import FITS
+from mixfield.campaign.steps.sample import read_sample, write_sample
 from mixfield.data.output import write_netcdf
+from mixfield.solver.limits import usable_cores
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -14,13 +14,13 @@ from scipy.linalg import lapack
 
 import mixfield as mf
 from mixfield.arrays import Floats
-from mixfield.covariance.correlation import Correlation
-from mixfield.covariance.limits import usable_cores
 from mixfield.devices.cpu import Cpu
 from mixfield.inference.simulation import jittered_grid
 from mixfield.linalg.bands import Bands, default_tile_size
 from mixfield.linalg.team import Team
 from mixfield.linalg.tiles import TileMatrix, Tiling
+from mixfield.model.correlation import Correlation
+from mixfield.solver.limits import usable_cores
 
 Result = TypeVar("Result")
 FP64 = mf.Compute(precision="100D")

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import mixfield as mf
-from mixfield.covariance.teams import gpus_of, team_for
+from mixfield.bench.race import Timing, Trial, race
 from mixfield.devices.cuda_lanes import load_cupy
 from mixfield.errors import TooLargeError
-from mixfield.inference.benchmark import Case, Timing, race
+from mixfield.solver.placement import gpus_of, team_for
 
 SIZES = (40_000, 100_000)
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6, "nugget": 0.0}
@@ -33,7 +33,7 @@ def run_tests() -> dict[str, Any]:
 def timed(n: int, *names: str) -> dict[str, Timing]:
     """A contender that does not fit this GPU has its refusal in place of times."""
     try:
-        return {each.name: each for each in race(Case(n, THETA, mf.Model(), CUDA), names, 3, True, print)}
+        return {each.name: each for each in race(Trial(n, THETA, mf.Model(), CUDA), names, 3, True, print)}
     except TooLargeError as error:
         return {name: Timing(name, n, breakdown=str(error)) for name in names}
 

@@ -12,8 +12,8 @@ from matplotlib.ticker import LogLocator
 
 from looks import ALARM, WIDTH, Look, show_decades, wrapped
 from mixfield.arrays import Floats
-from mixfield.campaign.summaries import true_value
-from mixfield.campaign.verdicts import FINISHED
+from mixfield.campaign.tables.summaries import true_value
+from mixfield.campaign.tables.verdicts import FINISHED
 from tidy import in_order, split
 
 _REACH = 4.0

@@ -12,7 +12,7 @@ from looks import Look
 from map_plots import arithmetic_notes
 from mixfield.campaign.config import Campaign
 from mixfield.campaign.plan import REFERENCE
-from mixfield.campaign.variograms import MOST_POINTS
+from mixfield.campaign.tables.variograms import MOST_POINTS
 from tidy import Tables, in_order, only, split
 
 

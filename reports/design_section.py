@@ -7,7 +7,7 @@ import pandas as pd
 from cells import without_empty
 from exhibits import Table
 from mixfield.campaign.config import Campaign, Study
-from mixfield.campaign.sources import Dataset
+from mixfield.campaign.config.sources import Dataset
 from tidy import Tables, split
 
 

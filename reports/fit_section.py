@@ -12,8 +12,8 @@ from fit_tables import estimate_table, score_table, shift_table, status_table
 from looks import Look
 from map_plots import arithmetic_notes
 from mixfield.campaign.config import Arm, Campaign
-from mixfield.campaign.pairs import SHIFTS
-from mixfield.campaign.summaries import CELL
+from mixfield.campaign.tables.pairs import SHIFTS
+from mixfield.campaign.tables.summaries import CELL
 from monte_carlo_section import monte_carlo_plots
 from scaling_section import accuracy_plots, timing_method
 from speed_plots import with_places

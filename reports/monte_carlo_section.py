@@ -10,7 +10,7 @@ from exhibits import Plot, counts, plural, words
 from looks import PANELS_ACROSS, Look
 from mixfield.campaign.config import Arm
 from mixfield.campaign.plan import REFERENCE
-from mixfield.campaign.summaries import QUANTITIES
+from mixfield.campaign.tables.summaries import QUANTITIES
 from tidy import in_parts
 
 _EFFORT = {

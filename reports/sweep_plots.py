@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from looks import ALARM, WIDTH, Look, show_decades, wrapped
-from mixfield.campaign.sweeps import swept_values
+from mixfield.campaign.config.sweeps import swept_values
 from speed_plots import list_breakdowns, mark, show_variants, tick_each
 from tidy import facet_title, split
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from mixfield.campaign.config.sweeps import swept_values
 from mixfield.campaign.plan import TABLES
-from mixfield.campaign.rows import FitRow, TimingRow, text_columns
-from mixfield.campaign.summaries import CELL
-from mixfield.campaign.sweeps import swept_values
+from mixfield.campaign.steps.rows import FitRow, TimingRow, text_columns
+from mixfield.campaign.tables.summaries import CELL
 
 Tables = Mapping[str, pd.DataFrame]
 

@@ -7,6 +7,8 @@ Snakefile start quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from mixfield import released
+
 if TYPE_CHECKING:
     from mixfield.errors import InputError, NotPositiveDefiniteError, NumericalError
     from mixfield.inference.fitted import Fit
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from mixfield.inference.scores import Scores, score
     from mixfield.inference.settings import Compute, Model, Search
     from mixfield.inference.simulation import simulate
+    from mixfield.store.fit_file import load_fits, save_fits
 
 __all__ = [
     "Arithmetic",
@@ -33,31 +36,36 @@ __all__ = [
     "Simulation",
     "fit",
     "fit_replicates",
+    "load_fits",
     "loglik",
     "loglik_replicates",
     "predict",
+    "save_fits",
     "score",
     "simulate",
     "simulate_conditional",
 ]
 
 _LIGHTEST_FIRST = (
-    "settings",
-    "results",
-    "scores",
-    "simulation",
-    "likelihood",
-    "kriging",
-    "fitted",
-    "fitting",
+    "errors",
+    "inference.settings",
+    "inference.results",
+    "inference.scores",
+    "inference.simulation",
+    "inference.likelihood",
+    "inference.kriging",
+    "inference.fitted",
+    "inference.fitting",
+    "store.fit_file",
 )
+
+released.install()
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'mixfield' has no attribute {name!r}")
-    homes = ("errors", *(f"inference.{module}" for module in _LIGHTEST_FIRST))
-    modules = (import_module(f"mixfield.{home}") for home in homes)
+    modules = (import_module(f"mixfield.{module}") for module in _LIGHTEST_FIRST)
     return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 from small_config import parse
 from typer.testing import CliRunner
 
+from mixfield.campaign.config.size_limits import as_argument
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.size_limits import as_argument
 from mixfield.cli.main import app
 
 

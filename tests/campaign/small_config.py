@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from mixfield.campaign.validation import validate
+from mixfield.campaign.config.validation import validate
 
 ROOT = Path(__file__).parents[2]
 

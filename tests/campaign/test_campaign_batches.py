@@ -10,16 +10,16 @@ import xarray as xr
 from small_config import SMALL, changed, parse
 from typer.testing import CliRunner
 
-from mixfield.campaign.batch import fit_batch
-from mixfield.campaign.fields import simulate_sample
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.sample import read_sample, write_sample
-from mixfield.campaign.subsets import subset_sample
-from mixfield.campaign.tables import gather
+from mixfield.campaign.steps.batch import fit_batch
+from mixfield.campaign.steps.fields import simulate_sample
+from mixfield.campaign.steps.sample import read_sample, write_sample
+from mixfield.campaign.steps.subsets import subset_sample
+from mixfield.campaign.tables.gather import gather
 from mixfield.cli.main import app
-from mixfield.covariance.factored import Factored
 from mixfield.errors import InputError, NotPositiveDefiniteError
 from mixfield.inference.kriging import Kriging
+from mixfield.solver.cholesky.factored import Factored
 
 
 def plan_for(dataset):

@@ -7,8 +7,8 @@ from small_config import ROOT, SMALL, changed, parse
 
 from config_reference import reference
 from mixfield.campaign.config import Campaign
+from mixfield.campaign.config.validation import validate
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.validation import validate
 from mixfield.errors import InputError
 
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from small_config import ROOT, parse
 
-from mixfield.campaign.batch import fit_batch
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.subsets import subset_sample
+from mixfield.campaign.steps.batch import fit_batch
+from mixfield.campaign.steps.subsets import subset_sample
 
 
 @pytest.mark.parametrize("name", ["brightness", "sea-temperature"])

@@ -9,8 +9,8 @@ from boxplots import Quantity, count_fits, draw_boxplots, panel_limits
 from field_plots import draw_checks, draw_field
 from looks import variant_looks
 from map_plots import arithmetic_notes, draw_maps
-from mixfield.campaign.rows import TimingRow, defaults
-from mixfield.campaign.speedups import summarise_timings
+from mixfield.campaign.steps.rows import TimingRow, defaults
+from mixfield.campaign.tables.speedups import summarise_timings
 from speed_plots import draw_errors, with_places
 from sweep_plots import against, draw_trends
 from tidy import with_facets

@@ -8,11 +8,11 @@ import pytest
 from scipy.special import gamma, kv
 from small_config import SMALL, changed, parse
 
-from mixfield.campaign.fields import simulate_sample, true_theta
+from mixfield.campaign.config.sources import Process
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.sample import read_sample, write_sample
-from mixfield.campaign.seeds import seed_for
-from mixfield.campaign.sources import Process
+from mixfield.campaign.steps.fields import simulate_sample, true_theta
+from mixfield.campaign.steps.sample import read_sample, write_sample
+from mixfield.campaign.steps.seeds import seed_for
 
 
 def steps(text):
@@ -98,6 +98,6 @@ def test_matern_correlation_is_five_percent_at_the_effective_range(smoothness):
 
 
 def test_what_the_snakefile_imports_is_light():
-    code = "import sys, mixfield.campaign.plan, mixfield.campaign.validation; print(*sys.modules)"
+    code = "import sys, mixfield.campaign.plan, mixfield.campaign.config.validation; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"pandas", "xarray", "netCDF4", "matplotlib", "scipy.linalg"} & set(loaded.split()) == set()

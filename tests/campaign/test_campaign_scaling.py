@@ -6,9 +6,9 @@ from small_config import SMALL, changed, parse
 
 from looks import variant_looks
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.rows import TimingRow, to_dataset
-from mixfield.campaign.speedups import summarise_timings
-from mixfield.campaign.timing import time_variants
+from mixfield.campaign.steps.rows import TimingRow, to_dataset
+from mixfield.campaign.steps.timing import time_variants
+from mixfield.campaign.tables.speedups import summarise_timings
 from mixfield.errors import InputError
 from scaling_section import scaling_exhibits
 from tidy import with_facets

@@ -5,14 +5,14 @@ import re
 import pytest
 from small_config import ROOT, SMALL, changed, parse, snakemake
 
-from mixfield.campaign import local_check
-from mixfield.campaign.fields import simulate_sample
-from mixfield.campaign.local_check import check_local_run
+from mixfield.campaign.cluster import local_check
+from mixfield.campaign.cluster.local_check import check_local_run
+from mixfield.campaign.cluster.resources import Cluster
+from mixfield.campaign.cluster.site import read_site
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.resources import Cluster
-from mixfield.campaign.site import read_site
-from mixfield.covariance import teams
+from mixfield.campaign.steps.fields import simulate_sample
 from mixfield.errors import InputError
+from mixfield.solver import placement
 
 VAST = "1" + "0" * 400
 TEN = list(range(101, 111))
@@ -86,7 +86,7 @@ def test_a_local_run_is_refused_only_for_the_jobs_that_are_left(monkeypatch):
 
 
 def test_a_job_refuses_at_once_in_the_configs_words(monkeypatch):
-    monkeypatch.setattr(teams, "usable_memory", lambda: 4 * 10**9)
+    monkeypatch.setattr(placement, "usable_memory", lambda: 4 * 10**9)
     job = Plan(parse(SMALL)).simulations["rough/from-1"].job
     with pytest.raises(InputError, match=r"lower `n`, `sizes` or `subset` in the config to 2\d000"):
         simulate_sample(job.model_copy(update={"n": 10**12}), threads=1)

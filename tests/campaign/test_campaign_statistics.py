@@ -12,10 +12,10 @@ import xarray as xr
 from in_process import run_campaign
 from scipy import integrate, stats
 
-from mixfield.campaign.pairs import pair_fits, summarise_pairs
-from mixfield.campaign.rows import FitRow, defaults
-from mixfield.campaign.summaries import count_statuses, summarise_estimates, summarise_scores
-from mixfield.campaign.variograms import empirical_variogram
+from mixfield.campaign.steps.rows import FitRow, defaults
+from mixfield.campaign.tables.pairs import pair_fits, summarise_pairs
+from mixfield.campaign.tables.summaries import count_statuses, summarise_estimates, summarise_scores
+from mixfield.campaign.tables.variograms import empirical_variogram
 
 FIXED = {("s", "d", ""): ["smoothness"]}
 

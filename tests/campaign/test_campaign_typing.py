@@ -7,11 +7,11 @@ import pytest
 import yaml
 from small_config import ROOT, SMALL, changed, parse
 
+from mixfield.campaign.cluster.site import read_site
 from mixfield.campaign.config import Campaign
+from mixfield.campaign.config.size_limits import as_argument
+from mixfield.campaign.config.validation import read_settings, validate
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.site import read_site
-from mixfield.campaign.size_limits import as_argument
-from mixfield.campaign.validation import read_settings, validate
 from mixfield.errors import InputError
 
 WORDS = [

@@ -4,9 +4,9 @@ import pytest
 from small_config import parse
 
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.rows import FitRow, TimingRow, defaults
-from mixfield.campaign.speedups import summarise_timings
-from mixfield.campaign.verdicts import judge
+from mixfield.campaign.steps.rows import FitRow, TimingRow, defaults
+from mixfield.campaign.tables.speedups import summarise_timings
+from mixfield.campaign.tables.verdicts import judge
 
 CONFIG = """\
 name: judged

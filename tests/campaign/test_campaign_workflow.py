@@ -12,7 +12,7 @@ import xarray as xr
 from browser import inspect_page
 from small_config import ROOT, changed, snakemake
 
-from mixfield.campaign.seeds import seed_for
+from mixfield.campaign.steps.seeds import seed_for
 from mixfield.inference.settings import Model
 from mixfield.inference.simulation import jittered_grid, simulate_at
 

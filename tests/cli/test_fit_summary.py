@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from mixfield.covariance.kernels import KERNELS
+from mixfield.model.kernels import KERNELS
 
 
 def write(header):

@@ -7,9 +7,9 @@ import pytest
 import xarray as xr
 import yaml
 
+from mixfield.campaign.config.validation import validate
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.subsets import subset_sample
-from mixfield.campaign.validation import validate
+from mixfield.campaign.steps.subsets import subset_sample
 
 ROOT = Path(__file__).parents[2]
 

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mixfield as mf
-from mixfield.campaign.fit_file import load_fits
+from mixfield.store.fit_file import load_fits
 
 FIT = "fit a.csv --value temp --covariates z,slope --kernel exponential --nugget --out f.nc"
 THETA = "--theta variance=1,range=0.2,smoothness=1"

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import mixfield as mf
-from mixfield.covariance import memory, teams
+from mixfield.bench import race, tuning
+from mixfield.bench.race import Timing, Trial, check_race
 from mixfield.errors import TooLargeError
-from mixfield.inference import benchmark, tuning
-from mixfield.inference.benchmark import Case, Timing, check_race
+from mixfield.solver import memory, placement
 
 THETA = {"variance": 1.0, "range": 0.1, "smoothness": 1.0}
 FLAGS = "--theta variance=1,range=0.1,smoothness=1 --threads 1"
@@ -24,10 +24,10 @@ def free(monkeypatch):
     """Pretend that this many bytes are free, and check work of any size against them."""
 
     def pretend(size, together=None):
-        monkeypatch.setattr(teams, "_ALWAYS_FITS", 0)
-        for module in (teams, benchmark, memory):
+        monkeypatch.setattr(placement, "_ALWAYS_FITS", 0)
+        for module in (placement, race, memory):
             monkeypatch.setattr(module, "usable_memory", lambda: size)
-        monkeypatch.setattr(benchmark, "shared_memory", lambda: together or size)
+        monkeypatch.setattr(race, "shared_memory", lambda: together or size)
 
     return pretend
 
@@ -49,7 +49,7 @@ def free(monkeypatch):
     ids=lambda text: text[:60],
 )
 def test_a_size_that_could_never_be_allocated_is_refused(run, monkeypatch, line, advice):
-    monkeypatch.setattr(benchmark, "ProcessPoolExecutor", None)
+    monkeypatch.setattr(race, "ProcessPoolExecutor", None)
     error = run(f"{line} {FLAGS}", code=2).err.splitlines()[-1]
     assert advice in error
     assert "--subset" not in error
@@ -73,14 +73,14 @@ def test_the_advice_works(run, free, line, flag):
 
 @pytest.mark.parametrize("command", ["tune --budget 0", "bench --precision 100D --baseline none --repeat 1"])
 def test_the_advice_of_a_timing_works(run, free, monkeypatch, command):
-    monkeypatch.setattr(benchmark, "ProcessPoolExecutor", lambda count, _: ThreadPoolExecutor(count))
+    monkeypatch.setattr(race, "ProcessPoolExecutor", lambda count, _: ThreadPoolExecutor(count))
     free(4_000_000)
     advice = re.search(r"--n \d+", run(f"{command} --n 100000000 {FLAGS}", code=2).err)[0]
     run(f"{command} {advice} {FLAGS}")
 
 
 def test_a_race_counts_full_matrices_and_the_contenders_that_coexist(free):
-    case = Case(10_000, THETA, mf.Model(), mf.Compute())
+    case = Trial(10_000, THETA, mf.Model(), mf.Compute())
     free(10**9)
     check_race(case, ["dpotrf", "100D"], rounds=1, warm_up=False)
     with pytest.raises(TooLargeError, match="2 contenders at once"):

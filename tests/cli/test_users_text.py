@@ -13,7 +13,7 @@ import pytest
 import xarray as xr
 import yaml
 
-from mixfield.campaign.validation import validate
+from mixfield.campaign.config.validation import validate
 from mixfield.errors import InputError
 
 TEXTS = [

@@ -8,12 +8,12 @@ import yaml
 from campaign_runs import ROOT, finish, output, project, site_settings, start
 from typer.testing import CliRunner
 
-from mixfield.campaign.cost import Share, work_of
+from mixfield.campaign.cluster.cost import Share, work_of
+from mixfield.campaign.cluster.preview import preview_text
+from mixfield.campaign.cluster.resources import LAUNCH, SLURM, Cluster, local_cores, local_resources
+from mixfield.campaign.cluster.site import GpuNodes, Site, read_site
+from mixfield.campaign.config.validation import validate
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.preview import preview_text
-from mixfield.campaign.resources import LAUNCH, SLURM, Cluster, local_cores, local_resources
-from mixfield.campaign.site import GpuNodes, Site, read_site
-from mixfield.campaign.validation import validate
 from mixfield.cli.main import app
 from mixfield.errors import InputError
 from mixfield.inference.settings import Compute

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mixfield.campaign import size_limits
+from mixfield.campaign.config import size_limits
+from mixfield.campaign.config.validation import validate
 from mixfield.campaign.jobs import SubsetJob
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.subsets import subset_sample
-from mixfield.campaign.validation import validate
+from mixfield.campaign.steps.subsets import subset_sample
 from mixfield.errors import InputError
 
 POINTS = np.random.default_rng(2).uniform(1, 9, size=(400, 3))

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from mixfield.covariance import limits
+from mixfield.solver import limits
 
 GIB = 2**30
 V1 = {"proc/self/cgroup": "4:memory:/slurm/job/step\n2:cpu,cpuacct:/slurm/job/step\n0::/\n"}

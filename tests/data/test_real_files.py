@@ -10,8 +10,8 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
+from mixfield.campaign.config.sources import File
 from mixfield.campaign.dataset_files import obtained
-from mixfield.campaign.sources import File
 from mixfield.data.reader import read_observations
 from mixfield.data.selection import Selection
 from mixfield.data.targets import read_targets

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from mixfield.campaign.fit_file import load_fits, save_fits
 from mixfield.data.fields import write_simulation
 from mixfield.data.output import FORMAT_VERSION, atomic_path, open_netcdf, write_netcdf
 from mixfield.data.reader import read_observations
@@ -17,6 +16,7 @@ from mixfield.errors import InputError
 from mixfield.inference.fitted import Fit
 from mixfield.inference.results import Arithmetic, Simulation
 from mixfield.inference.settings import Compute, Model
+from mixfield.store.fit_file import load_fits, save_fits
 
 RANDOM = np.random.default_rng(1)
 

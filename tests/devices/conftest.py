@@ -7,9 +7,9 @@ import sys
 import pytest
 from double import STATE, cupy_double
 
-from mixfield.covariance import automatic
 from mixfield.devices.blas import serial_blas
 from mixfield.devices.cuda import gpu
+from mixfield.solver.cholesky import automatic
 
 REAL = os.environ.get("MIXFIELD_TEST_GPU") == "1"
 _DOUBLE = cupy_double()

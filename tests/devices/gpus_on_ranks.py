@@ -8,7 +8,7 @@ from dataclasses import replace
 from double import STATE, cupy_double
 
 import mixfield as mf
-from mixfield.covariance.teams import gpus_of, team_for
+from mixfield.solver.placement import gpus_of, team_for
 
 sys.modules["cupy"], STATE.gpus = cupy_double(), 4
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}

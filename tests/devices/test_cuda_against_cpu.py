@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mixfield as mf
-from mixfield.covariance import cuda_generation
-from mixfield.covariance.kernels import KERNELS
+from mixfield.model.kernels import KERNELS
+from mixfield.solver.cholesky import cuda_generation
 
 pytestmark = pytest.mark.usefixtures("cuda")
 

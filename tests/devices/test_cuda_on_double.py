@@ -12,11 +12,11 @@ import pytest
 
 import mixfield as mf
 from mixfield.cli.main import main
-from mixfield.covariance import automatic
 from mixfield.devices.cuda import gpu
 from mixfield.devices.cuda_calls import kernel_source
 from mixfield.devices.cuda_lanes import StreamLane
 from mixfield.errors import TooLargeError
+from mixfield.solver.cholesky import automatic
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
 FIELD = mf.simulate(290, THETA)
@@ -116,7 +116,7 @@ def test_gpu_check_writes_its_figures(double, monkeypatch, tmp_path):
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
 def test_kernels_compile_for_hopper(tmp_path):
     source = kernel_source("mixfield.devices", "cuda_convert.cu")
-    source += (Path(mf.__file__).parent / "covariance" / "cuda_generation.cu").read_text()
+    source += (Path(mf.__file__).parent / "solver" / "cholesky" / "cuda_generation.cu").read_text()
     (tmp_path / "all.cu").write_text(source)
     command = "nvcc -arch=sm_90 -cubin -ftz=true -Werror all-warnings --resource-usage all.cu"
     done = subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True)

@@ -16,7 +16,7 @@ import yaml
 from typer.testing import CliRunner
 
 import mixfield as mf
-from mixfield.campaign.sources import Dataset
+from mixfield.campaign.config.sources import Dataset
 from mixfield.cli.main import app
 
 ROOT = Path(__file__).parents[2]

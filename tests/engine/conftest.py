@@ -4,11 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from mixfield.covariance import automatic, teams
 from mixfield.devices import onednn
 from mixfield.devices.blas import serial_blas
 from mixfield.devices.cpu import Cpu
 from mixfield.devices.precision import Precision
+from mixfield.solver import placement
+from mixfield.solver.cholesky import automatic
 
 settings.register_profile(
     "seeded",
@@ -30,7 +31,7 @@ def _serial_references():
 
 @pytest.fixture
 def always_threads(monkeypatch):
-    monkeypatch.setattr(teams, "_ROWS_FOR_A_THREAD", 1)
+    monkeypatch.setattr(placement, "_ROWS_FOR_A_THREAD", 1)
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import cdist
 
 import mixfield as mf
-from mixfield.covariance import automatic
-from mixfield.covariance.factored import Factored
+from mixfield.solver.cholesky import automatic
+from mixfield.solver.cholesky.factored import Factored
 
 N, MODEL = 900, mf.Model(kernel="matern", trend="none")
 THETA = {"variance": 1, "range": 0.1, "smoothness": 1.5, "nugget": 1e-4}

@@ -4,10 +4,10 @@ import pytest
 import yaml
 
 import mixfield as mf
+from mixfield.bench import tuning
+from mixfield.bench.race import Timing, Trial, time_evaluations
 from mixfield.cli.main import main
 from mixfield.devices.cpu import Cpu
-from mixfield.inference import tuning
-from mixfield.inference.benchmark import Case, Timing, time_evaluations
 
 
 def test_contenders_compute_the_same_likelihood(capsys):
@@ -46,7 +46,7 @@ def test_tune_prints_the_quickest_settings_that_it_had_time_for(capsys, monkeypa
 
 def test_the_bound_leaves_out_the_16_bit_products(monkeypatch):
     theta = {"variance": 1.5, "range": 0.162, "smoothness": 1.5, "nugget": 0.0}
-    case, gemm, dtypes = Case(400, theta, mf.Model(), mf.Compute(precision="10D:90H")), Cpu.gemm, []
+    case, gemm, dtypes = Trial(400, theta, mf.Model(), mf.Compute(precision="10D:90H")), Cpu.gemm, []
     monkeypatch.setattr(
         Cpu, "gemm", lambda self, a, *rest: (dtypes.append(a.dtype.char), gemm(self, a, *rest))[1]
     )

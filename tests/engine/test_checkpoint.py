@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import mixfield as mf
-from mixfield.campaign.checkpoint import Checkpoint
-from mixfield.covariance.factored import Factored
 from mixfield.linalg.rounding_error import Probes
+from mixfield.solver.cholesky.factored import Factored
+from mixfield.store.checkpoint import Checkpoint
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
 FIELD = mf.simulate(150, THETA, replicates=6)

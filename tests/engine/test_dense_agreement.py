@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mixfield as mf
-from mixfield.covariance import kernels
-from mixfield.covariance.correlation import Correlation
-from mixfield.covariance.table import Table
 from mixfield.inference import simulation
+from mixfield.model import kernels
+from mixfield.model.correlation import Correlation
+from mixfield.model.cubic_table import CubicTable
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
 
@@ -82,7 +82,7 @@ def test_matern_table_against_the_bessel_function(smoothness, range_):
 @pytest.mark.parametrize("closest", [1e-4, 1e-60])
 def test_a_heavy_tail_is_tabulated_down_to_the_data(closest):
     calls, r = [], np.append(0, np.geomspace(closest, 1.5, 200_000))
-    table = Table(lambda at: (calls.append(at.size), np.exp(-(at**0.05) / 0.3))[1])
+    table = CubicTable(lambda at: (calls.append(at.size), np.exp(-(at**0.05) / 0.3))[1])
     table(found := r**2)
     assert found == pytest.approx(np.exp(-(r**0.05) / 0.3), abs=1e-12)
     assert sum(calls) < 20_000 or closest < 1e-50

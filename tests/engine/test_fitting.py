@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import mixfield as mf
-from mixfield.covariance.vecchia import Vecchia
-from mixfield.inference import fast, guide, newton
+from mixfield.inference.search import approximation as guide
+from mixfield.inference.search import fast, newton
 from mixfield.inference.uncertainty import uncertainty
+from mixfield.solver.vecchia import Vecchia
 
 ROUGH = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
 SMOOTH = {"variance": 1.5, "range": 0.1955, "smoothness": 1.5}

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import mixfield as mf
-from mixfield.covariance import automatic
-from mixfield.covariance.correlation import Correlation
-from mixfield.covariance.factored import Factored
-from mixfield.covariance.kernels import KERNELS
-from mixfield.covariance.whitening import Whitening
 from mixfield.devices.cpu import Cpu
 from mixfield.linalg.team import Team
+from mixfield.model.correlation import Correlation
+from mixfield.model.kernels import KERNELS
+from mixfield.solver.cholesky import automatic
+from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.cholesky.whitening import Whitening
 
 SMOOTH = {"variance": 1.0, "range": 0.0751, "smoothness": 1.99}
 STRONG = {

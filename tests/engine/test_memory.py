@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import mixfield as mf
-from mixfield.covariance import teams
-from mixfield.covariance.memory import bytes_needed
 from mixfield.errors import TooLargeError
 from mixfield.inference.simulation import jittered_grid
+from mixfield.solver import placement
+from mixfield.solver.memory import bytes_needed
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
 
@@ -26,7 +26,7 @@ def test_the_estimate_is_close_to_the_peak(variant):
 
 
 def test_refusal_comes_before_allocation_and_names_a_size_that_fits(monkeypatch):
-    monkeypatch.setattr(teams, "usable_memory", lambda: 4 * 10**9)
+    monkeypatch.setattr(placement, "usable_memory", lambda: 4 * 10**9)
     locations = jittered_grid(100_000, 0)
     with pytest.raises(
         TooLargeError, match=r"4\d(\.\d)? GB of memory, and 4 GB is free.*--subset"

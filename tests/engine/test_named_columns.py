@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mixfield as mf
-from mixfield.campaign.fit_file import load_fits, save_fits
+from mixfield.store.fit_file import load_fits, save_fits
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -8,8 +8,8 @@ import pytest
 from scipy.optimize import minimize
 
 import mixfield as mf
-from mixfield.inference import fast
 from mixfield.inference.problem import Problem
+from mixfield.inference.search import fast
 
 MODEL = mf.Model()
 LOCATIONS = dense.layout("uniform", 300, 0)

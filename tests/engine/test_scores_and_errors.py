@@ -72,7 +72,10 @@ def test_an_estimate_on_a_bound_that_was_set_still_widens_the_others():
 def test_intervals_cover_with_a_nugget_of_zero_and_with_a_small_one(nugget):
     """benchmarks/intervals.py does the same at a larger size, with the Matérn kernel."""
     fields = mf.simulate(
-        200, {"variance": 1, "range": 0.1, "smoothness": 1.2, "nugget": nugget}, replicates=24, design="uniform"
+        200,
+        {"variance": 1, "range": 0.1, "smoothness": 1.2, "nugget": nugget},
+        replicates=24,
+        design="uniform",
     )
     fits = mf.fit_replicates(fields.locations, fields.values, model=mf.Model(nugget=True))
     assert sum("nugget" in fit.at_bound for fit in fits) >= 4

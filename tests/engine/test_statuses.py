@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import mixfield as mf
-from mixfield.inference import fused
 
 MAXIMA = json.loads(Path(__file__).with_name("dense_maxima.json").read_text())
 MAXIMUM = ("converged", "at_bound")

@@ -9,10 +9,10 @@ from scipy import integrate, stats
 from scipy.spatial import KDTree
 
 import mixfield as mf
-from mixfield.covariance.ordering import ORDERINGS, hilbert_order
-from mixfield.inference.efficiency import Truth
+from mixfield.inference.efficiency import BestPredictor
 from mixfield.inference.kriging import Kriging
 from mixfield.inference.problem import Problem
+from mixfield.solver.ordering import ORDERINGS, hilbert_order
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
 
@@ -84,7 +84,7 @@ def test_mloe_and_mmom_against_dense_algebra(variant, trend):
         {"variance": 1, "range": 0.1, "smoothness": 1.2, "nugget": 0.02},
     )
     model, theta, compute = mf.Model(trend=trend), THETA | {"nugget": 0.1}, mf.Compute(precision=variant)
-    truth = Truth(points, targets, true_theta, true_model, compute)
+    truth = BestPredictor(points, targets, true_theta, true_model, compute)
     found = truth.mloe_and_mmom(
         Kriging(Problem(points, points[:, :1].T, model, None), theta, compute, targets, None)
     )

@@ -9,10 +9,11 @@ from unittest.mock import patch
 import numpy as np
 
 import mixfield as mf
-from mixfield.covariance import automatic, teams
-from mixfield.covariance.correlation import Correlation
-from mixfield.covariance.factored import Factored
 from mixfield.devices.precision import Precision
+from mixfield.model.correlation import Correlation
+from mixfield.solver import placement
+from mixfield.solver.cholesky import automatic
+from mixfield.solver.cholesky.factored import Factored
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6, "nugget": 0.05}
 N, TILE = 230, 32
@@ -23,7 +24,7 @@ def numbers(*parts):
     return np.concatenate([np.ravel(part) for part in parts])
 
 
-@patch.object(teams, "_ROWS_FOR_A_THREAD", 1)
+@patch.object(placement, "_ROWS_FOR_A_THREAD", 1)
 @patch.object(automatic, "WHITENING_PAYS_FROM", 0)
 @patch.object(automatic, "_fastest_16_bits", lambda _: Precision.BFLOAT)
 def everything(grid, with_fits):
@@ -66,4 +67,4 @@ def everything(grid, with_fits):
 if __name__ == "__main__":
     grid, folder = sys.argv[1:]
     results = everything(grid, with_fits=grid == "1x2")
-    Path(folder, f"{teams.ranks_for(grid).rank}.pickle").write_bytes(pickle.dumps(results))
+    Path(folder, f"{placement.ranks_for(grid).rank}.pickle").write_bytes(pickle.dumps(results))

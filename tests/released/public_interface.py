@@ -5,12 +5,12 @@ import json
 from dataclasses import is_dataclass
 
 import typer.main
+from mixfield.campaign.fit_file import load_fits
+from mixfield.campaign.site import Site
 from typer.testing import CliRunner
 
 import mixfield
 from mixfield.campaign.config import Campaign
-from mixfield.campaign.fit_file import load_fits
-from mixfield.campaign.site import Site
 from mixfield.cli.main import app
 
 THETA = "variance=1,range=0.2,smoothness=1"

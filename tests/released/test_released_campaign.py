@@ -12,11 +12,11 @@ import pytest
 
 from mixfield import InputError
 from mixfield.campaign.config import Campaign
+from mixfield.campaign.config.validation import read_settings
 from mixfield.campaign.earlier_runs import take_over
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.sample import Sample, read_sample
-from mixfield.campaign.stored_results import caution_about_table
-from mixfield.campaign.validation import read_settings
+from mixfield.campaign.steps.sample import Sample, read_sample
+from mixfield.campaign.tables.stored_results import caution_about_table
 
 RESULTS = Path("results/trial")
 REPORT = {"Gathering the tables", "Drawing the report"}

@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from write_fixtures import CHECKPOINTS, FITS
 
 from mixfield.campaign.config import Arm
-from mixfield.campaign.fit_file import load_fits
-from mixfield.covariance.factored import Factored
 from mixfield.data.output import open_netcdf
+from mixfield.solver.cholesky.factored import Factored
+from mixfield.store.fit_file import load_fits
 
 
 def records(output):

@@ -6,8 +6,8 @@ import pytest
 from pydantic import create_model
 
 import mixfield as mf
+from mixfield.campaign.config.sources import Extract
 from mixfield.campaign.jobs import FitJob, SubsetJob
-from mixfield.campaign.sources import Extract
 from mixfield.inference.fingerprints import fingerprint
 
 

@@ -1,5 +1,5 @@
 from mixfield.campaign.plan import TABLES
-from mixfield.campaign.size_limits import as_argument
+from mixfield.campaign.config.size_limits import as_argument
 
 REPORTS = Path(workflow.basedir, "reports")
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from mixfield.campaign.sources import Extract, File
+from mixfield.campaign.config.sources import Extract, File
 from mixfield.data.names import listing
 from mixfield.errors import InputError
 

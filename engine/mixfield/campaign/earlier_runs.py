@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from mixfield.campaign.dataset_files import locate
 from mixfield.campaign.file_states import remembered, sha256_of
 from mixfield.campaign.jobs import FitJob, SubsetJob
-from mixfield.campaign.stored_results import caution_about_table
+from mixfield.campaign.tables.stored_results import caution_about_table
 from mixfield.errors import InputError
 
 if TYPE_CHECKING:
@@ -101,15 +101,15 @@ def _subset_job(job: SubsetJob, output: Path) -> SubsetJob:
 
 
 def _settings(output: Path) -> str:
-    from mixfield.campaign.sample import KIND
+    from mixfield.campaign.steps.sample import KIND
     from mixfield.data.output import open_netcdf
 
     return str(open_netcdf(output, KIND).attrs["settings"])
 
 
 def _compare(job: SubsetJob, output: Path) -> str:
-    from mixfield.campaign.sample import read_sample
-    from mixfield.campaign.subsets import subset_sample
+    from mixfield.campaign.steps.sample import read_sample
+    from mixfield.campaign.steps.subsets import subset_sample
 
     stored = read_sample([output], 1, 1)
     try:

@@ -10,8 +10,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
-from mixfield.campaign.keys import Section
-from mixfield.campaign.sources import Extract, Process
+from mixfield.campaign.config.kinds import Section
+from mixfield.campaign.config.sources import Extract, Process
 from mixfield.inference.fingerprints import VERSION_1_SETTINGS, chosen, deciding
 from mixfield.inference.settings import Compute, Model, Search
 

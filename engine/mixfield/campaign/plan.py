@@ -5,15 +5,15 @@ from itertools import product
 from typing import TypeVar
 
 from mixfield.campaign.config import Arm, Campaign, Scaling, Study
+from mixfield.campaign.config.kinds import Section
+from mixfield.campaign.config.size_limits import check_size
+from mixfield.campaign.config.sources import Bounds, Dataset, Extract, Process, Scenario
+from mixfield.campaign.config.sweeps import Case
 from mixfield.campaign.dataset_files import locate
 from mixfield.campaign.earlier_runs import in_snakemakes_main_process, take_over
 from mixfield.campaign.jobs import Fields, FitJob, Job, SimulateJob, SubsetJob, TimingJob
-from mixfield.campaign.keys import Section
-from mixfield.campaign.size_limits import check_size
-from mixfield.campaign.sources import Bounds, Dataset, Extract, Process, Scenario
-from mixfield.campaign.sweeps import Case
-from mixfield.covariance.compute import AUTO
 from mixfield.inference.settings import Compute, Model, Search
+from mixfield.solver.compute import AUTO
 
 REFERENCE = "100D"
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
+from mixfield.campaign.config.validation import validate
 from mixfield.campaign.dataset_files import check_path
 from mixfield.campaign.plan import Plan
-from mixfield.campaign.validation import validate
 from mixfield.data.names import listing
 from mixfield.data.output import atomic_path
 from mixfield.errors import InputError

@@ -14,11 +14,11 @@ from mixfield.cli.messages import progress, tell, warn
 from mixfield.cli.options import THETA_FLAG, TileFlags, flag, given
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import print_json
-from mixfield.covariance.remedies import Remedies, advising
 from mixfield.errors import InputError
+from mixfield.solver.remedies import Remedies, advising
 
 if TYPE_CHECKING:
-    from mixfield.inference.benchmark import Timing
+    from mixfield.bench.race import Timing
     from mixfield.inference.settings import Model, Theta
 
 Kernel = Annotated[str | None, flag("--kernel", "NAME", "Default: powered-exponential.")]
@@ -105,8 +105,8 @@ def benchmark_model(theta: list[str] | None, kernel: str | None) -> tuple["Theta
 
 
 def _write_trace(timings: list["Timing"], grid: str, path: Path) -> None:
-    from mixfield.covariance.teams import ranks_for
     from mixfield.linalg.timeline import trace_events
+    from mixfield.solver.placement import ranks_for
 
     ranks = ranks_for(grid)
     processes = {
@@ -149,7 +149,7 @@ def bench(
       mixfield bench --n 1600 --precision 100D --baseline numpy --repeat 20
       mpiexec -n 4 mixfield bench --n 20000 --precision 10D:90S --trace tasks.json
     """
-    from mixfield.inference.benchmark import BASELINES, Case, check_race, race
+    from mixfield.bench.race import BASELINES, Trial, check_race, race
     from mixfield.inference.settings import Compute
 
     compute = replace(tile_flags.settings(), **given(tolerance=tolerance))
@@ -170,7 +170,7 @@ def bench(
     parameters, model = benchmark_model(theta, kernel)
 
     records, traced = [], []
-    cases = [Case(int(size), parameters, model, compute) for size in sizes]
+    cases = [Trial(int(size), parameters, model, compute) for size in sizes]
     with advising(BY_N), progress("timing") as show:
         for case in sorted(cases, key=lambda case: -case.n):
             check_race(case, names, repeat, warm_up)

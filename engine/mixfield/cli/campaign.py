@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from mixfield.cli.ranks import is_root
-from mixfield.covariance.remedies import advising
+from mixfield.solver.remedies import advising
 
 app = typer.Typer(help="The steps of a campaign, which Snakemake runs.", no_args_is_help=True)
 
@@ -33,9 +33,9 @@ def _exit_quickly() -> None:
 @app.command()
 def simulate(job: Job, out: Out, threads: Threads = 1, grid: Grid = "1x1") -> None:
     """Simulate a block of a scenario's replicates, and split their locations."""
-    from mixfield.campaign.fields import simulate_sample
     from mixfield.campaign.jobs import SimulateJob
-    from mixfield.campaign.sample import write_sample
+    from mixfield.campaign.steps.fields import simulate_sample
+    from mixfield.campaign.steps.sample import write_sample
 
     asked = SimulateJob.model_validate_json(job)
     sample = simulate_sample(asked, threads, grid)
@@ -48,8 +48,8 @@ def simulate(job: Job, out: Out, threads: Threads = 1, grid: Grid = "1x1") -> No
 def subset(job: Job, out: Out) -> None:
     """Read, subset, detrend, scale and split a dataset."""
     from mixfield.campaign.jobs import SubsetJob
-    from mixfield.campaign.sample import write_sample
-    from mixfield.campaign.subsets import subset_sample
+    from mixfield.campaign.steps.sample import write_sample
+    from mixfield.campaign.steps.subsets import subset_sample
 
     asked = SubsetJob.model_validate_json(job)
     sample = subset_sample(asked)
@@ -69,13 +69,13 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a batch of replicates, and krige their held-out points."""
-    from mixfield.campaign.batch import fit_batch
-    from mixfield.campaign.checkpoint import Checkpoint
+    from mixfield.campaign.config.size_limits import IN_A_CONFIG
     from mixfield.campaign.jobs import FitJob
-    from mixfield.campaign.rows import FITS, tally
-    from mixfield.campaign.sample import read_sample
-    from mixfield.campaign.size_limits import IN_A_CONFIG
+    from mixfield.campaign.steps.batch import fit_batch
+    from mixfield.campaign.steps.rows import FITS, tally
+    from mixfield.campaign.steps.sample import read_sample
     from mixfield.data.output import write_netcdf
+    from mixfield.store.checkpoint import Checkpoint
 
     asked = FitJob.model_validate_json(job)
     label = _label(asked.arm, asked.data, asked.case, asked.compute.precision)
@@ -100,10 +100,10 @@ def time_(
     grid: Grid = "1x1",
 ) -> None:
     """Time the log-likelihood in each variant, and measure its error."""
+    from mixfield.campaign.config.size_limits import IN_A_CONFIG
     from mixfield.campaign.jobs import TimingJob
-    from mixfield.campaign.rows import TIMINGS, tally
-    from mixfield.campaign.size_limits import IN_A_CONFIG
-    from mixfield.campaign.timing import time_variants
+    from mixfield.campaign.steps.rows import TIMINGS, tally
+    from mixfield.campaign.steps.timing import time_variants
     from mixfield.data.output import write_netcdf
 
     asked = TimingJob.model_validate_json(job)
@@ -122,14 +122,14 @@ def gather(
     processes: Annotated[int, typer.Option(min=1, help="That read the result files.")] = 1,
 ) -> None:
     """Gather the results into tidy tables, and remove the checkpoints of the full batches."""
-    from mixfield.campaign import tables
     from mixfield.campaign.config import Campaign
     from mixfield.campaign.plan import Plan
-    from mixfield.campaign.stored_results import caution_about_table
+    from mixfield.campaign.tables import gather as gathering
+    from mixfield.campaign.tables.stored_results import caution_about_table
 
     plan = Plan(Campaign.model_validate_json(campaign))
-    gathered = tables.gather(plan, processes)
-    tables.write_tables(gathered, Path(plan.folder, "tables"))
+    gathered = gathering.gather(plan, processes)
+    gathering.write_tables(gathered, Path(plan.folder, "tables"))
     # Not sooner: after a kill, Snakemake may discard a result that it had not yet seen finished.
     for step in plan.fits.keys() - plan.may_grow:
         Path(plan.checkpoint(step)).unlink(missing_ok=True)
@@ -144,11 +144,11 @@ def preview(
     site: Annotated[Path, typer.Option(help="The cluster's settings.")] = Path("cluster/site.yaml"),
 ) -> None:
     """Show the jobs, core-hours and peak memory that `snakemake --profile cluster` would ask for."""
+    from mixfield.campaign.cluster.preview import preview_text
+    from mixfield.campaign.cluster.site import read_site
     from mixfield.campaign.config import Campaign
+    from mixfield.campaign.config.validation import read_settings
     from mixfield.campaign.plan import Plan
-    from mixfield.campaign.preview import preview_text
-    from mixfield.campaign.site import read_site
-    from mixfield.campaign.validation import read_settings
 
     typer.echo(preview_text(Plan(read_settings(Campaign, config)), read_site(site)))
 

@@ -86,9 +86,9 @@ def fit(
     model_flags.note_degrees(observations.geographic)
     replicates, n = observations.values.shape
 
-    from mixfield.campaign.checkpoint import Checkpoint
-    from mixfield.campaign.fit_file import save_fits
     from mixfield.inference.fitting import fit_replicates
+    from mixfield.store.checkpoint import Checkpoint
+    from mixfield.store.fit_file import save_fits
 
     saving = Checkpoint(checkpoint, compute.grid) if checkpoint else nullcontext()
     with saving as journal, file_rows(observations), progress(f"fitting {n} points") as show:

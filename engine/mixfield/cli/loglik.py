@@ -11,7 +11,7 @@ from mixfield.cli.messages import progress
 from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, Json, ModelFlags, Verify
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import likelihood_lines, likelihood_record, print_json, print_lines
-from mixfield.covariance.remedies import Remedies, advising
+from mixfield.solver.remedies import Remedies, advising
 
 _REMEDIES = Remedies(replicates="split the file into parts of at most {} replicates")
 

@@ -99,7 +99,7 @@ def _estimate(value: float, error: float | None) -> str:
 
 
 def fit_lines(fit: "Fit") -> Lines:
-    from mixfield.covariance.kernels import KERNELS
+    from mixfield.model.kernels import KERNELS
 
     model = f"{fit.model.kernel} kernel, {fit.model.distance} distance, trend {fit.model.trend}"
     lines = {"n": str(fit.n), "status": fit.status, "method": fit.method, "model": model}

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.campaign.fit_file import load_description, load_fits
 from mixfield.cli.messages import warn
 from mixfield.cli.options import ModelFlags
 from mixfield.cli.statuses import note_version, warn_of_status
@@ -16,6 +15,7 @@ from mixfield.data.selection import Selection
 from mixfield.errors import InputError, NumericalError
 from mixfield.inference.fitted import Fit
 from mixfield.inference.settings import Model, Theta
+from mixfield.store.fit_file import load_description, load_fits
 
 
 class SavedFit:

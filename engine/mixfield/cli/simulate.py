@@ -15,8 +15,8 @@ from mixfield.cli.messages import progress, tell, tell_notes, warn
 from mixfield.cli.options import THETA_FLAG, ModelFlags, TileFlags, flag, given
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.ranks import is_root
-from mixfield.covariance.remedies import Remedies, advising
 from mixfield.errors import InputError, RepeatedLocationsError
+from mixfield.solver.remedies import Remedies, advising
 
 if TYPE_CHECKING:
     from mixfield.arrays import Floats

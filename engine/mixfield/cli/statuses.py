@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def warn_of_status(fit: "Fit", subject: str = "") -> None:
-    from mixfield.inference.explanations import NOISE
+    from mixfield.inference.search.explanations import NOISE
 
     if fit.status != "converged":
         warn(f"{subject}{fit.status}: {fit.message}")

@@ -9,7 +9,7 @@ from mixfield.cli.bench import BY_N, Kernel, benchmark_model
 from mixfield.cli.groups import with_groups
 from mixfield.cli.messages import progress, warn
 from mixfield.cli.options import THETA_FLAG, MachineFlags, flag
-from mixfield.covariance.remedies import advising
+from mixfield.solver.remedies import advising
 
 
 @with_groups
@@ -29,12 +29,12 @@ def tune(
       mixfield tune --n 10000 --budget 120
       mpiexec -n 4 mixfield tune --n 40000 --precision 10D:90S --budget 600
     """
-    from mixfield.inference.contenders import Case
-    from mixfield.inference.tuning import Tuning
+    from mixfield.bench.contenders import Trial
+    from mixfield.bench.tuning import Tuning
 
     compute = replace(machine_flags.settings(), precision=precision)
     with advising(BY_N), progress("tuning") as show:
-        tuning = Tuning(Case(n, *benchmark_model(theta, kernel), compute), budget, show)
+        tuning = Tuning(Trial(n, *benchmark_model(theta, kernel), compute), budget, show)
         tuning.run()
     for (size, _), breakdown in tuning.broken.items():
         warn(f"tile size {size}: {breakdown}")

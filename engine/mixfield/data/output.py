@@ -15,9 +15,9 @@ import netCDF4
 import xarray as xr
 
 from mixfield.arrays import Stored
-from mixfield.covariance.limits import usable_cores
 from mixfield.data import checksum
 from mixfield.errors import InputError
+from mixfield.solver.limits import usable_cores
 
 FORMAT_VERSION = 2
 _PACKAGES = ("mixfield", "numpy", "scipy", "nlopt", "xarray", "netCDF4")

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from mixfield.data import filters, sampling
-from mixfield.data.columns import table_observations
 from mixfield.data.description import DEGREES
 from mixfield.data.fill_codes import warn_of_codes_in, warn_of_fill_codes
 from mixfield.data.names import listing
-from mixfield.data.netcdf import netcdf_observations
-from mixfield.data.netcdf_file import is_netcdf
+from mixfield.data.netcdf.file import is_netcdf
+from mixfield.data.netcdf.points import netcdf_observations
 from mixfield.data.observations import Observations
 from mixfield.data.selection import Selection
+from mixfield.data.tabular.columns import table_observations
 from mixfield.data.transforms import fit_planes, remove_plane
 from mixfield.data.units import is_radians, is_rotated, to_degrees
 from mixfield.errors import InputError

@@ -4,20 +4,20 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from mixfield.covariance.memory import check_room
 from mixfield.data import filters
-from mixfield.data.columns import table_targets
 from mixfield.data.fill_codes import warn_of_fill_codes
 from mixfield.data.names import listing, matches
-from mixfield.data.netcdf import netcdf_points
-from mixfield.data.netcdf_axes import candidates, lone_pair
-from mixfield.data.netcdf_file import is_netcdf, opened
-from mixfield.data.netcdf_slices import completed, dimensions_of, selected, spatial_dimensions
-from mixfield.data.netcdf_variables import named, names_in
+from mixfield.data.netcdf.axes import candidates, lone_pair
+from mixfield.data.netcdf.file import is_netcdf, opened
+from mixfield.data.netcdf.points import netcdf_points
+from mixfield.data.netcdf.slices import completed, dimensions_of, selected, spatial_dimensions
+from mixfield.data.netcdf.variables import named, names_in
 from mixfield.data.observations import Observations
 from mixfield.data.reader import in_degrees, reading
 from mixfield.data.selection import Selection
+from mixfield.data.tabular.columns import table_targets
 from mixfield.errors import InputError, shown
+from mixfield.solver.memory import check_room
 
 _BYTES_FOR_A_CELL = 64
 

@@ -9,14 +9,11 @@ import numpy as np
 import xarray as xr
 
 from mixfield.arrays import Floats, Indices
-from mixfield.covariance.memory import check_room
 from mixfield.data import filters
-from mixfield.data.columns import table_targets
 from mixfield.data.fill_codes import warn_of_fill_codes
 from mixfield.data.longitudes import beside
 from mixfield.data.names import listing, matches
-from mixfield.data.netcdf import netcdf_points
-from mixfield.data.netcdf_axes import (
+from mixfield.data.netcdf.axes import (
     GEOGRAPHIC,
     axis,
     candidates,
@@ -24,22 +21,25 @@ from mixfield.data.netcdf_axes import (
     rotated,
     stated_axis,
 )
-from mixfield.data.netcdf_file import attribute, is_netcdf, opened
-from mixfield.data.netcdf_groups import own_name
-from mixfield.data.netcdf_slices import (
+from mixfield.data.netcdf.file import attribute, is_netcdf, opened
+from mixfield.data.netcdf.groups import own_name
+from mixfield.data.netcdf.points import netcdf_points
+from mixfield.data.netcdf.slices import (
     completed,
     coordinate_slice,
     dimensions_of,
     selected,
     spatial_dimensions,
 )
-from mixfield.data.netcdf_variables import described, described_coordinate, has, named, names_in
+from mixfield.data.netcdf.variables import described, described_coordinate, has, named, names_in
 from mixfield.data.observations import Observations
 from mixfield.data.reader import in_degrees, reading
 from mixfield.data.rounding import at_sites, single_error, tolerances
 from mixfield.data.selection import Selection
+from mixfield.data.tabular.columns import table_targets
 from mixfield.data.units import in_units_of, system, system_of
 from mixfield.errors import InputError
+from mixfield.solver.memory import check_room
 
 MOST_GRID_CELLS = 25_000_000
 _BYTES_FOR_A_CELL = 100

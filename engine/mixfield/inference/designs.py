@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.covariance.ordering import morton_order
 from mixfield.inference.checks import check_count
+from mixfield.solver.ordering import morton_order
 
 Seed = int | np.random.SeedSequence
 

@@ -12,17 +12,17 @@ from dataclasses import replace
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.covariance.ordering import morton_order
-from mixfield.covariance.refinement import regenerated_product
 from mixfield.devices.blas import serial_blas
 from mixfield.inference.kriging import Kriging
 from mixfield.inference.problem import Problem
 from mixfield.inference.settings import Compute, Model, Theta
+from mixfield.solver.cholesky.refinement import regenerated_product
+from mixfield.solver.ordering import morton_order
 
 MOST_TARGETS = 32
 
 
-class Truth:
+class BestPredictor:
     """The best predictor at up to `MOST_TARGETS` of the targets, spread evenly. It keeps no factor."""
 
     @serial_blas()

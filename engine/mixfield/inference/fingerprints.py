@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mixfield.covariance.compute import AUTO, Compute
+from mixfield.solver.compute import AUTO, Compute
 
 VERSION_1_SETTINGS = {
     "Model": "kernel nugget trend distance reml",

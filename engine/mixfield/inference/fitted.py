@@ -12,10 +12,10 @@ from mixfield.errors import NumericalError
 from mixfield.inference.cautions import RESULT_VERSION, caution, doubts, summary
 from mixfield.inference.kriging import predict, simulate_conditional
 from mixfield.inference.labels import matched_coordinates, matched_covariates
-from mixfield.inference.meridians import Meridians
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic, Prediction, Simulation
 from mixfield.inference.settings import Compute, Model
+from mixfield.model.meridians import Meridians
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

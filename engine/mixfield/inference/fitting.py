@@ -9,29 +9,34 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixfield.covariance.factored import Factored
-from mixfield.covariance.teams import useful_threads
-from mixfield.covariance.vecchia import Vecchia
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NotPositiveDefiniteError
-from mixfield.inference import fast, paper
 from mixfield.inference.cautions import RESULT_VERSION
 from mixfield.inference.checks import as_field, as_locations
-from mixfield.inference.constraints import Constraints
-from mixfield.inference.explanations import NOISE, is_noise, on_bounds
 from mixfield.inference.fingerprints import Fingerprint, fingerprint
 from mixfield.inference.fitted import Fit, caution_about_stored, fit_from_record
-from mixfield.inference.fused import search_fused
-from mixfield.inference.guide import Guide
 from mixfield.inference.journal import Journal, Replay, look_up
 from mixfield.inference.labels import check_same_rows
 from mixfield.inference.likelihood import fp64_logliks
-from mixfield.inference.objective import Objective, Outcome, OutOfEvaluationsError, PrecisionRaisedError
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic
+from mixfield.inference.search import fast, paper
+from mixfield.inference.search.approximation import Guide
+from mixfield.inference.search.constraints import Constraints
+from mixfield.inference.search.explanations import NOISE, is_noise, on_bounds
+from mixfield.inference.search.fused import search_fused
+from mixfield.inference.search.objective import (
+    Objective,
+    Outcome,
+    OutOfEvaluationsError,
+    PrecisionRaisedError,
+)
 from mixfield.inference.settings import PARAMETERS, Compute, Model, Search, check_settings
 from mixfield.inference.sizes import check_size, replicates_in
 from mixfield.inference.uncertainty import Uncertainty, uncertainty
+from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.placement import useful_threads
+from mixfield.solver.vecchia import Vecchia
 
 Progress = Callable[[int, int, float | None], None]
 """Told, after each factorization, the fits done, the factorizations of this search and its best value."""

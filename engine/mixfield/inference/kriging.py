@@ -7,12 +7,6 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from mixfield.arrays import Floats, Indices
-from mixfield.covariance.conditioning import Conditional, Conditioner
-from mixfield.covariance.distance import embed
-from mixfield.covariance.factored import Factored
-from mixfield.covariance.memory import check_room
-from mixfield.covariance.ordering import morton_order
-from mixfield.covariance.refinement import refined_solve, regenerated_product
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import InputError, NumericalError, shown
 from mixfield.inference.checks import as_covariates, as_field, as_locations, check_count, check_distinct
@@ -26,6 +20,12 @@ from mixfield.inference.labels import (
 from mixfield.inference.problem import Problem, correlation_of
 from mixfield.inference.results import Prediction, Simulation
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
+from mixfield.model.distance import embed
+from mixfield.solver.cholesky.conditioning import Conditional, Conditioner
+from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.cholesky.refinement import refined_solve, regenerated_product
+from mixfield.solver.memory import check_room
+from mixfield.solver.ordering import morton_order
 
 _TARGETS_IN_BLOCK = (64, 1024)
 _NUMBERS_IN_BLOCK = 2**24

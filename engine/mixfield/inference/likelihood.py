@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
-from mixfield.covariance.factored import Factored
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NumericalError
 from mixfield.inference.checks import as_field, as_locations, check_distinct
@@ -16,6 +15,7 @@ from mixfield.inference.problem import Problem, correlation_of
 from mixfield.inference.results import Likelihood
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
 from mixfield.inference.sizes import check_repeat, check_size, replicates_in
+from mixfield.solver.cholesky.factored import Factored
 
 
 def loglik(

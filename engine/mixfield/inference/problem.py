@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
-from mixfield.covariance.correlation import Correlation
-from mixfield.covariance.distance import embed
-from mixfield.covariance.factored import Factored
 from mixfield.inference.checks import as_covariates, as_locations, as_replicates
 from mixfield.inference.labels import check_longitude_first, check_same_rows, column_names
 from mixfield.inference.settings import Model, Theta
-from mixfield.inference.trend import Trend
+from mixfield.model.correlation import Correlation
+from mixfield.model.distance import embed
+from mixfield.model.trend import Trend
+from mixfield.solver.cholesky.factored import Factored
 
 
 def correlation_of(model: Model, theta: Theta) -> Correlation:

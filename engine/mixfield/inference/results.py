@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mixfield.arrays import Floats
-from mixfield.covariance.compute import Arithmetic
+from mixfield.solver.compute import Arithmetic
 
 __all__ = ["Arithmetic", "Likelihood", "Prediction", "Simulation"]
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from mixfield.covariance.compute import Compute
-from mixfield.covariance.distance import DISTANCES
-from mixfield.covariance.kernels import KERNELS
 from mixfield.errors import InputError
+from mixfield.model.distance import DISTANCES
+from mixfield.model.kernels import KERNELS
+from mixfield.solver.compute import Compute
 
 __all__ = ["METHODS", "PARAMETERS", "STATUSES", "TRENDS", "Compute", "Model", "Search", "Theta"]
 

@@ -8,9 +8,6 @@ from numbers import Integral, Number
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixfield.covariance.distance import embed
-from mixfield.covariance.factored import Factored
-from mixfield.covariance.remedies import Remedies, advising
 from mixfield.errors import InputError
 from mixfield.inference.checks import as_locations, check_count, check_distinct
 from mixfield.inference.designs import DESIGNS, Seed, jittered_grid
@@ -18,6 +15,9 @@ from mixfield.inference.problem import correlation_of
 from mixfield.inference.results import Simulation
 from mixfield.inference.settings import Compute, Model, Theta, check_choice, check_settings
 from mixfield.inference.sizes import check_size
+from mixfield.model.distance import embed
+from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.remedies import Remedies, advising
 
 __all__ = ["check_simulation", "jittered_grid", "simulate", "simulate_at"]
 

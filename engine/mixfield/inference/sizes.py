@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from mixfield.covariance.ceilings import MOST_REPEATS, check_tiling
-from mixfield.covariance.compute import Compute
-from mixfield.covariance.memory import bytes_for_replicates, refuse_beyond
-from mixfield.covariance.teams import check_memory, first_bands, free_host_memory, gpus_of, team_for
 from mixfield.errors import InputError, shown
 from mixfield.inference.checks import check_count
+from mixfield.solver.ceilings import MOST_REPEATS, check_tiling
+from mixfield.solver.compute import Compute
+from mixfield.solver.memory import bytes_for_replicates, refuse_beyond
+from mixfield.solver.placement import check_memory, first_bands, free_host_memory, gpus_of, team_for
 
 
 def check_repeat(repeat: int) -> None:

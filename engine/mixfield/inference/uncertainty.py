@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.covariance.kernels import KERNELS
-from mixfield.covariance.vecchia import Vecchia
 from mixfield.inference.problem import correlation_of
 from mixfield.inference.settings import Model, Theta
+from mixfield.model.kernels import KERNELS
+from mixfield.solver.vecchia import Vecchia
 
 # Derivatives come from differences, which leave a scaled information matrix with errors of about this size.
 _SINGULAR = 1e-10

@@ -1,0 +1,151 @@
+"""Whole evaluations timed side by side.
+
+On one CPU each contender has a process of its own, and so its own peak memory. Rounds are interleaved and
+ratios are taken within a round, so that a machine whose speed drifts still gives fair ratios. Under MPI
+or on a GPU, contenders run one after another in this process.
+"""
+
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache, partial
+
+from mixfield.arrays import Floats
+from mixfield.bench.contenders import BASELINES, DPOTRF, NUMPY, Contender, Timing, Trial, field_for
+from mixfield.errors import InputError, TooLargeError
+from mixfield.inference.sizes import check_repeat, check_size
+from mixfield.solver.limits import shared_memory, usable_memory
+from mixfield.solver.memory import bytes_at_place, bytes_for_tasks, refuse_beyond
+from mixfield.solver.placement import first_bands, team_for
+
+__all__ = ["BASELINES", "Timing", "Trial", "check_race", "race", "time_evaluations", "time_rounds"]
+
+_BYTES_FOR_A_PROCESS = 80_000_000
+
+
+def time_rounds(contender: Contender, rounds: int, warm_up: bool = True) -> Timing:
+    seconds: tuple[float, ...] = ()
+    for _ in range(rounds + warm_up):
+        if (timing := contender.once()).breakdown:
+            return timing
+        seconds += timing.seconds
+    return replace(timing, seconds=seconds[warm_up:])
+
+
+def time_evaluations(case: Trial, rounds: int, bound: bool = False) -> Timing:
+    """Time the case's own variant in this process, after a round that is not timed."""
+    return time_rounds(Contender(case.compute.precision, case, field_for(case), bound), rounds)
+
+
+def _one_after_another(
+    case: Trial, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
+) -> list[Timing]:
+    values, timings = field_for(case), []
+    for name in names:
+        tell(f"n = {case.n}: {name}")
+        timings.append(time_rounds(Contender(name, case, values), rounds, warm_up))
+    # A process has one high-water mark, which knows nothing of a GPU's memory.
+    has_peak = len(names) == 1 and case.compute.device == "cpu"
+    return timings if has_peak else [replace(timing, peak_bytes=0) for timing in timings]
+
+
+@cache
+def _contenders() -> dict[str, Contender]:
+    return {}
+
+
+def _round(name: str, case: Trial, values: Floats) -> Timing:
+    if name not in _contenders():
+        _contenders()[name] = Contender(name, case, values)
+    timing = _contenders()[name].once()
+    if name in BASELINES:
+        time.sleep(0.2)  # OpenBLAS's threads spin for a while, and would slow the next contender.
+    return timing
+
+
+def _has_processes(case: Trial) -> bool:
+    return (case.compute.grid, case.compute.device) == ("1x1", "cpu")
+
+
+def _bytes_of(names: Sequence[str], case: Trial, n: int, _replicates: int) -> int:
+    """What these contenders take together, each in a process of its own."""
+    total = len(names) * _BYTES_FOR_A_PROCESS
+    for name in names:
+        if name in BASELINES:
+            # NumPy's formulas hold three or four full matrices at once.
+            total += 8 * n**2 * (1 if name == DPOTRF else 4 if case.model.kernel == "matern" else 3)
+        else:
+            compute = replace(case.compute, precision=name)
+            bands = first_bands(n, compute, team_for(compute))
+            total += bytes_at_place(n, compute, bands, (1, 1)) + bytes_for_tasks(n, compute)
+    return total
+
+
+def check_race(case: Trial, names: Sequence[str], rounds: int, warm_up: bool) -> None:
+    """Refuse a race that cannot be run. The field that the contenders share is simulated in `auto`."""
+    check_repeat(rounds)
+    names, compute = list(dict.fromkeys(names)), case.compute
+    if not _has_processes(case) and (NUMPY in names or (compute.grid != "1x1" and DPOTRF in names)):
+        raise InputError("that baseline runs on one rank's CPU only: leave --baseline out")
+    refusals: list[TooLargeError] = []
+
+    @contextmanager
+    def noting() -> Iterator[None]:
+        try:
+            yield
+        except TooLargeError as error:
+            refusals.append(error)
+
+    for name in dict.fromkeys([*names, "auto"]):
+        with noting():
+            if name not in BASELINES:
+                check_size(case.n, replace(compute, precision=name))
+            elif not _has_processes(case):
+                check_size(case.n, replace(compute, precision="100D", tile_size=case.n))
+            else:
+                refuse_beyond(usable_memory(), "of memory", case.n, partial(_bytes_of, [name], case), name)
+    if _has_processes(case) and len(names) > 1 and rounds + warm_up > 1:
+        with noting():
+            together = f"{len(names)} contenders at once"
+            refuse_beyond(shared_memory(), "of memory", case.n, partial(_bytes_of, names, case), together)
+    if refusals:
+        # The size that this one advises suits them all.
+        raise min(refusals, key=lambda error: error.fitting_n)
+
+
+def race(
+    case: Trial, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
+) -> list[Timing]:
+    """Time each variant or baseline in `names`.
+
+    Args:
+        warm_up: Run one untimed round first. It takes the first touch of memory and the planning of
+            tasks, which a fit pays once. With neither this nor a second round, contenders never coexist.
+    """
+    check_race(case, names, rounds, warm_up)
+    tell(f"n = {case.n}: simulating")
+    if not _has_processes(case):
+        return _one_after_another(case, list(dict.fromkeys(names)), rounds, warm_up, tell)
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context) as worker:
+        values = worker.submit(field_for, case).result()
+    timings = {name: Timing(name, case.n) for name in names}
+    with ExitStack() as stack:
+        workers = {name: stack.enter_context(ProcessPoolExecutor(1, context)) for name in timings}
+        for number in range(0 if warm_up else 1, rounds + 1):
+            for name, worker in workers.items():
+                if not timings[name].breakdown:
+                    tell(
+                        f"n = {case.n}: {name}, "
+                        + (f"round {number} of {rounds}" if number else "warming up")
+                    )
+                    latest = worker.submit(_round, name, case, values).result()
+                    timings[name] = replace(
+                        latest, seconds=timings[name].seconds + latest.seconds * (number > 0)
+                    )
+                if number == rounds:
+                    worker.shutdown()
+    return list(timings.values())

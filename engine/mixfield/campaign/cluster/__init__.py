@@ -1,0 +1,1 @@
+"""What each job asks of this machine, or of a cluster."""

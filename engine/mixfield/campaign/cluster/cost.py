@@ -1,0 +1,137 @@
+"""What a job costs in time and memory. A rough model: a job that outgrows it is retried with more."""
+
+import math
+from dataclasses import dataclass, replace
+
+from mixfield.campaign.cluster.site import Nodes
+from mixfield.campaign.config.kinds import Section
+from mixfield.campaign.jobs import FitJob, SimulateJob, TimingJob
+from mixfield.inference.settings import Compute
+from mixfield.linalg.bands import Bands, default_tile_size
+from mixfield.linalg.grid import squarest
+from mixfield.solver.compute import AUTO
+from mixfield.solver.memory import bytes_needed
+
+# Against FP64. A CPU may emulate 16 bits in FP32, and a recent GPU runs FP64 as fast as FP32.
+_SPEEDS = {"cpu": {"D": 1, "S": 2, "H": 2, "B": 2}, "cuda": {"D": 1, "S": 1, "H": 4, "B": 4}}
+_FLOPS_TO_GENERATE_AN_ENTRY = 500
+_SECONDS_FOR_A_TILE = 2e-5
+_KEPT_ON_DOUBLING = 0.95
+"""The efficiency that is left each time the cores or GPUs double."""
+
+_FACTORIZATIONS = {"fast": 15, "paper": 250, "fused": 3}
+_FACTORIZATIONS_OF_A_FUSED_GRID = 200
+_GUIDE_SECONDS_FOR_A_POINT = 3e-4
+_START_SECONDS = 10
+
+_PROCESS_BYTES = {"cpu": 300e6, "cuda": 2e9}
+# Every rank holds these vectors of length n.
+_COLUMNS_FOR_A_FIELD, _COLUMNS_FOR_A_TARGET = 6, 10
+# Kriging takes its targets in blocks of about this many numbers, within these limits.
+_NUMBERS_AT_ONCE, _FEWEST_TARGETS, _MOST_TARGETS = 2**24, 64, 1024
+
+
+@dataclass(frozen=True)
+class Share:
+    """The processors of one job."""
+
+    nodes: int = 1
+    ranks: int = 1
+    threads: int = 1
+    """Of each rank, like `gpus`."""
+    gpus: int = 0
+
+    @property
+    def grid(self) -> str:
+        return squarest(self.ranks)
+
+    @property
+    def ranks_per_node(self) -> int:
+        return self.ranks // self.nodes
+
+
+@dataclass(frozen=True)
+class Work:
+    """A job, as the model sees it.
+
+    Attributes:
+        n: The order of the matrix.
+        evaluations: How many in each arithmetic.
+        fields, targets: How many are held at once, and how many points are kriged.
+        guided: The searches that start from a Vecchia approximation.
+    """
+
+    n: int
+    evaluations: tuple[tuple[Compute, float], ...]
+    fields: int
+    targets: int = 0
+    guided: int = 0
+
+    @property
+    def device(self) -> str:
+        return self.evaluations[0][0].device
+
+    def evaluation_seconds(self, compute: Compute, share: Share, nodes: Nodes) -> float:
+        flops = self.n**3 / 3 * _time_against_fp64(compute) + _FLOPS_TO_GENERATE_AN_ENTRY * self.n**2 / 2
+        units = share.ranks * (share.gpus or share.threads)
+        tiles = (self.n / (compute.tile_size or default_tile_size(self.n))) ** 2 / 2
+        rate = 1e9 * nodes.gflops * units * math.pow(_KEPT_ON_DOUBLING, math.log2(units))
+        return flops / rate + _SECONDS_FOR_A_TILE * tiles
+
+    def seconds(self, share: Share, nodes: Nodes) -> float:
+        exact = sum(count * self.evaluation_seconds(each, share, nodes) for each, count in self.evaluations)
+        return _START_SECONDS + exact + self.guided * self.n * _GUIDE_SECONDS_FOR_A_POINT
+
+    def matrix_bytes(self, share: Share) -> int:
+        """On the fullest rank. `auto` may end in FP64, and a retry cannot change the grid."""
+        computes = {_in_fp64(each) if each.precision == AUTO else each for each, _ in self.evaluations}
+        return max(
+            bytes_needed(self.n, replace(each, grid=share.grid, threads=share.threads)) for each in computes
+        )
+
+    def host_bytes(self, share: Share) -> float:
+        """Of one rank."""
+        matrix = 0 if share.gpus else self.matrix_bytes(share)
+        block = min(self.targets, _MOST_TARGETS, max(_FEWEST_TARGETS, _NUMBERS_AT_ONCE // self.n))
+        kriging = _COLUMNS_FOR_A_TARGET * block
+        return (
+            _PROCESS_BYTES[self.device] + 8 * self.n * (_COLUMNS_FOR_A_FIELD * self.fields + kriging) + matrix
+        )
+
+
+def work_of(job: Section, n: int, targets: int) -> Work:
+    """`n` counts a fit's held-out `targets` too. The first arithmetic is the one that sizes the job."""
+    if isinstance(job, SimulateJob):
+        fp64 = Compute(precision="100D", device=job.device)
+        return Work(n, ((fp64, 1),), job.last - job.first + 1)
+    if isinstance(job, TimingJob):
+        # With `optimisations`: also no lookahead, the bound, and on GPUs the other mapping, twice.
+        runs = 1 if not job.optimisations else 5 if job.computes[0].device == "cuda" else 3
+        timed = ((compute, runs * job.repeat) for compute in (*job.computes, job.computes[0]))
+        if job.fields is None:
+            return Work(max(1, n - targets), tuple(timed), 1)
+        return Work(n, ((job.computes[0], 1), *timed), job.fields.replicates)
+    if not isinstance(job, FitJob):
+        raise TypeError(f"a {type(job).__name__} factors no matrix")
+    fits, method = job.last - job.first + 1, job.search.method
+    n = max(1, n - targets)
+    # Kriging factors once more, and solves for each target in n^2 operations.
+    each = min(_FACTORIZATIONS[method], job.search.max_evaluations) + 1 + 3 * targets / n
+    count = fits * each + _FACTORIZATIONS_OF_A_FUSED_GRID * (method == "fused")
+    checks = ((_in_fp64(job.compute), fits + 1),) * job.verify
+    return Work(n, ((job.compute, count), *checks), fits, targets, guided=fits * (method != "paper"))
+
+
+def _in_fp64(compute: Compute) -> Compute:
+    return replace(compute, precision="100D")
+
+
+def _time_against_fp64(compute: Compute) -> float:
+    """Tiles further than a share x of the side from the diagonal take (1 - x)^3 of the operations."""
+    bands = Bands.parse("100S" if compute.precision == AUTO else compute.precision)
+    time, beyond = 0.0, 1.0
+    for percent, precision in bands.shares:
+        rest = beyond - float(percent) / 100
+        time += (beyond**3 - rest**3) / _SPEEDS[compute.device][precision]
+        beyond = rest
+    return time

@@ -1,0 +1,222 @@
+"""Where a campaign's data come from: simulated scenarios and real datasets."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from types import MappingProxyType
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
+
+from mixfield.campaign.config.kinds import Number, Positive, Section, Size
+from mixfield.data.selection import Holdout, Selection
+from mixfield.errors import InputError
+from mixfield.inference.settings import Model
+
+
+class Parameters(Section):
+    """Values for any of the covariance parameters."""
+
+    variance: Number | None = None
+    """Of the field, without the nugget."""
+    range: Number | None = None
+    """As the kernel defines it. The powered exponential's is outside the power."""
+    smoothness: Number | None = None
+    """The exponential kernel has none."""
+    nugget: Number | None = None
+    """The variance of independent noise."""
+
+    def given(self) -> dict[str, float]:
+        return self.model_dump(exclude_none=True)
+
+
+class Truth(Parameters):
+    """The parameters that fields are simulated from."""
+
+    effective_range: Positive | None = None
+    """The distance at which correlation falls to 0.05, in place of `range`."""
+
+
+class Bounds(Section):
+    """What every search on these data is told, in the units in which they are fitted."""
+
+    fix: Parameters = Parameters()
+    """Parameters that are not estimated. Like the next three, in the units in which the data are fitted."""
+    start: Parameters = Parameters()
+    """Where each search starts. By default the method chooses."""
+    lower: Parameters = Parameters()
+    """Lower bounds. By default the method's."""
+    upper: Parameters = Parameters()
+    """Upper bounds. By default the method's."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        for below, above in (("lower", "upper"), ("lower", "start"), ("start", "upper")):
+            low, high = getattr(self, below).given(), getattr(self, above).given()
+            for name in low:
+                if name in high and low[name] > high[name]:
+                    raise ValueError(f"{below}.{name} is {low[name]:g}, above {above}.{name}, {high[name]:g}")
+        return self
+
+
+class Process(Section):
+    """A zero-mean Gaussian process on the unit square, and where it is observed."""
+
+    kernel: str = Model.kernel
+    """Or `matern`, or `exponential`."""
+    theta: Truth
+    """The true parameters, with either `range` or `effective_range`."""
+    design: Literal["jittered-grid", "uniform", "clustered"] = "jittered-grid"
+    """Where the locations lie."""
+
+    @model_validator(mode="after")
+    def _valid(self) -> Self:
+        theta = self.theta.given()
+        if ("range" in theta) == ("effective_range" in theta):
+            raise ValueError("theta needs either range or effective_range, and not both")
+        if "effective_range" in theta:
+            theta["range"] = theta.pop("effective_range")
+        Model(kernel=self.kernel).complete(theta)
+        return self
+
+
+class Scenario(Process, Bounds):
+    """Zero-mean fields in the unit square, simulated in FP64 at one set of locations."""
+
+    n: Size
+    """The number of locations, held-out ones included."""
+
+
+def _position_or_label(choice: object) -> object:
+    # YAML has made numbers and dates of the labels.
+    return choice if type(choice) is int else str(choice)
+
+
+class File(Section):
+    """A file on this machine or at a URL, or a member of such a zip archive."""
+
+    # The columns of a table with no header are called 1, 2, 3.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    path: Annotated[str, Field(min_length=1)] | None = None
+    """Relative to the working directory, or to `package`. With `url`, a copy that is used if it is there."""
+    url: Annotated[str, Field(pattern=r"^https?://[^\s/]\S*$")] | None = None
+    """Fetched once, into results/_downloads."""
+    sha256: Annotated[str, Field(pattern=r"^[0-9A-Fa-f]{64}$"), AfterValidator(str.lower)] | None = None
+    """The checksum of the file at `path` or `url`."""
+    member: Annotated[str, Field(min_length=1)] | None = None
+    """The file to read, if that is a zip archive."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.member} in " * bool(self.member) + str(self.url or self.path)
+
+    @model_validator(mode="after")
+    def _findable(self) -> Self:
+        if self.path is None and self.url is None:
+            raise ValueError("path or url is required")
+        if self.url is not None and self.sha256 is None:
+            raise ValueError("url needs sha256, the checksum that `sha256sum FILE` prints")
+        return self
+
+
+def _path_alone(file: object) -> object:
+    return file if isinstance(file, Mapping | File) else {"path": file}
+
+
+OtherFile = Annotated[File, BeforeValidator(_path_alone, json_schema_input_type=File | str)]
+
+
+class Extract(File):
+    """One field, taken from a NetCDF file or a table."""
+
+    package: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
+    """The installed Python package that holds the file, as it is imported."""
+    values: OtherFile | None = None
+    """A second file that holds the values, in the order of the locations in `path`."""
+    x: str | None = None
+    """The column or variable of the first coordinate. By default it is found by its name."""
+    y: str | None = None
+    """That of the second."""
+    z: str | None = None
+    """That of a third."""
+    value: str | None = None
+    """That of the values."""
+    speed: tuple[str, str] | None = None
+    """Two components, whose speed is the value."""
+    covariates: tuple[str, ...] = ()
+    """Further columns of the trend."""
+    select: dict[str, Annotated[StrictInt | str, BeforeValidator(_position_or_label)]] = Field(
+        default_factory=dict
+    )
+    """For each other dimension, a position (a whole number) or a label."""
+    mask: str | None = None
+    """A column or variable that says which points to keep."""
+    bbox: tuple[Number, Number, Number, Number] | None = None
+    """xmin, xmax, ymin, ymax."""
+    average_repeats: bool = False
+    """Take the mean of the values at a repeated location."""
+    subset: Size | None = None
+    """How many points to draw, held-out ones included, unless those come from `test`."""
+    subset_by: Literal["random", "region", "blocks"] = "random"
+    """Draw them one by one, as one square, or as squares of a grid."""
+    holdout_by: Literal["random", "blocks"] = "random"
+    """Hold points out one by one, or as squares of a grid."""
+    block_size: Positive | None = None
+    """The side of a block, in the file's units. By default such that about ten are drawn."""
+    test: OtherFile | None = None
+    """A file whose points are held out, in place of a share of those in `path`."""
+    test_values: OtherFile | None = None
+    """The values of `test`, as `values` are of `path`."""
+    log: bool = False
+    """Take the natural logarithm of the values."""
+    detrend: bool = False
+    """Subtract the least-squares plane."""
+    scale: bool = False
+    """Shrink the locations into the unit square, and give the values mean 0 and variance 1."""
+
+    def files(self) -> dict[str, File]:
+        """By the key that names each."""
+        named = {"path": self, "values": self.values, "test": self.test, "test_values": self.test_values}
+        return {key: file for key, file in named.items() if file is not None}
+
+    def selection(self, paths: Mapping[str, Path] = MappingProxyType({}), seed: int = 0) -> Selection:
+        """`paths` are where the `files` were found."""
+        shared = self.model_dump(include={field.name for field in fields(Selection)})
+        side = None if self.holdout_by == "blocks" != self.subset_by else self.block_size
+        return Selection(**{**shared, "values": paths.get("values"), "block_size": side, "seed": seed})
+
+    def holdout(self, paths: Mapping[str, Path], fraction: float, seed: int) -> Holdout:
+        return Holdout(
+            fraction=fraction,
+            by=self.holdout_by,
+            block_size=self.block_size if self.holdout_by == "blocks" else None,
+            seed=seed,
+            test=paths.get("test"),
+            test_values=paths.get("test_values"),
+        )
+
+    @model_validator(mode="after")
+    def _selectable(self) -> Self:
+        paths = dict.fromkeys(self.files(), Path())
+        try:
+            self.selection(paths, 0)
+            self.holdout(paths, Holdout.fraction, 0)
+        except InputError as error:
+            raise ValueError(in_config_words(str(error))) from None
+        return self
+
+
+def in_config_words(message: str) -> str:
+    """The reader names flags, such as --subset-by. A config has keys, such as `subset_by`."""
+    message = re.sub(
+        r"--select (\S+=0)\b",
+        lambda found: f"`select: {{{found[1].replace('=', ': ').replace(',', ', ')}}}`",
+        message,
+    )
+    return re.sub(r"(?<!\S)--([a-z][a-z-]*)", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
+
+
+class Dataset(Extract, Bounds):
+    """One real field. The steps are: read, log, subset, detrend, split, scale."""

@@ -1,0 +1,1 @@
+"""What the jobs do: simulate, read, fit, krige and time."""

@@ -1,0 +1,111 @@
+"""Fit a batch of replicates, and krige the held-out points from each estimate."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from mixfield.campaign.jobs import FitJob
+from mixfield.campaign.steps.prediction import Predictor
+from mixfield.campaign.steps.rows import FitRow, to_dataset
+from mixfield.campaign.steps.sample import Sample
+from mixfield.inference.fitted import Fit
+from mixfield.inference.fitting import fit_replicates
+from mixfield.inference.journal import Journal
+from mixfield.inference.uncertainty import microergodic_of
+
+
+def fit_batch(
+    job: FitJob,
+    sample: Sample,
+    threads: int,
+    progress: Callable[..., None] | None = None,
+    grid: str = "1x1",
+    journal: Journal | None = None,
+) -> xr.Dataset:
+    """One row for each replicate, whatever became of it, and its predictions along `target`."""
+    observed, compute = sample.part(~sample.held_out), replace(job.compute, threads=threads, grid=grid)
+    fits = fit_replicates(
+        observed.locations,
+        observed.values,
+        model=job.model,
+        compute=compute,
+        search=job.search,
+        covariates=observed.covariates,
+        verify=job.verify,
+        progress=progress,
+        journal=journal,
+    )
+    predictor = Predictor(sample, compute, job.verify, {} if journal is None else journal)
+    rows = [_row(job, sample, index, fit, threads) for index, fit in enumerate(fits)]
+    count = int(sample.held_out.sum())
+    means, variances = np.full((2, len(fits), count + len(predictor.nodes)), np.nan)
+    for index, (fit, row) in enumerate(zip(fits, rows, strict=True)):
+        if fit.theta is None:
+            continue
+        kriged = predictor.krige(fit, fit.theta, index)
+        if kriged.breakdown:
+            row.kriging = "not_positive_definite"
+            row.message = f"{row.message} Kriging: {kriged.breakdown}".strip()
+        else:
+            vars(row).update(kriged.numbers, kriging="done")
+            means[index], variances[index] = kriged.mean, kriged.variance
+    dataset = to_dataset(rows).assign(
+        kriging_mean=(("row", "target"), means[:, :count]),
+        kriging_variance=(("row", "target"), variances[:, :count]),
+    )
+    if not len(predictor.nodes):
+        return dataset
+    return dataset.assign(
+        node_location=(("node", "axis"), predictor.nodes),
+        node_mean=(("row", "node"), means[:, count:]),
+        node_variance=(("row", "node"), variances[:, count:]),
+    )
+
+
+def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> FitRow:
+    numbers: Mapping[str, float | None] = {
+        "loglik": fit.loglik,
+        "fp64_error": fit.fp64_error,
+        "fp64_loglik": None if fit.loglik is None or fit.fp64_error is None else fit.loglik - fit.fp64_error,
+        "true_microergodic": microergodic_of(sample.true_kernel, sample.true_theta)
+        if sample.true_theta
+        else None,
+        "microergodic": fit.microergodic,
+        "microergodic_se": fit.microergodic_error,
+        **(fit.theta or {}),
+        **{f"{name}_se": error for name, error in fit.standard_errors.items()},
+        **{f"true_{name}": value for name, value in sample.true_theta.items()},
+    }
+    row = FitRow(
+        study=job.arm,
+        data=job.data,
+        case=job.case,
+        variant=job.compute.precision,
+        replicate=job.first + index,
+        seed=int(sample.seeds[index]),
+        n=fit.n,
+        status=fit.status,
+        message=fit.message,
+        seconds=fit.seconds,
+        threads=threads,
+        device=fit.compute.device,
+        grid=fit.compute.grid,
+        tile_size=fit.arithmetic.tile_size,
+        ordering=fit.compute.ordering,
+        distance=fit.model.distance,
+        method=job.search.method,
+        method_used=fit.method,
+        factorizations=float(fit.factorizations),
+        kernel=job.model.kernel,
+        at_bound=" ".join(fit.at_bound),
+        true_kernel=sample.true_kernel,
+        held_out=int(sample.held_out.sum()),
+        result_version=fit.result_version,
+    )
+    for name, number in numbers.items():
+        if number is not None:
+            setattr(row, name, number)
+    row.record(fit.arithmetic)
+    return row

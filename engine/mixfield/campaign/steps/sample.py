@@ -1,0 +1,102 @@
+"""The data that every variant of a comparison sees, and the file that holds them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from mixfield.arrays import Floats
+from mixfield.campaign.config.kinds import Section
+from mixfield.data.output import open_netcdf, write_netcdf
+from mixfield.data.sampling import holdout
+
+KIND = "campaign-data"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sample:
+    """Fields on shared locations, with one split.
+
+    Attributes:
+        values: (replicates, n), numbered from `first`.
+        seeds: Each replicate's: of its field in a scenario, and of its subset in a dataset.
+        true_kernel, true_theta: Empty for a dataset.
+        notes: What the reader took and dropped.
+    """
+
+    locations: Floats
+    values: Floats
+    held_out: NDArray[np.bool_]
+    seeds: Sequence[int]
+    first: int = 1
+    covariates: Floats | None = None
+    true_kernel: str = ""
+    true_theta: dict[str, float] = field(default_factory=dict)
+    notes: str = ""
+
+    def part(self, points: NDArray[np.bool_]) -> "Sample":
+        return replace(
+            self,
+            locations=self.locations[points],
+            values=np.ascontiguousarray(self.values[:, points]),
+            held_out=self.held_out[points],
+            covariates=None if self.covariates is None else self.covariates[points],
+        )
+
+    def matches(self, other: "Sample") -> bool:
+        """Whether the points and the split are the same. A plane or a logarithm may round differently."""
+        mine, theirs = self._columns(), other._columns()
+        allowed = 1e-11 * np.abs(mine).max(axis=0)
+        return mine.shape == theirs.shape and bool((np.abs(mine - theirs) <= allowed).all())
+
+    def _columns(self) -> Floats:
+        covariates = [] if self.covariates is None else [self.covariates]
+        return np.column_stack([self.locations, self.values.T, self.held_out, *covariates])
+
+
+def draw_split(n: int, fraction: float, seed: int) -> NDArray[np.bool_]:
+    _, test = holdout(n, fraction, seed)
+    return np.isin(np.arange(n), test)
+
+
+def write_sample(sample: Sample, path: Path, job: Section) -> None:
+    dataset = xr.Dataset(
+        {
+            "location": (("point", "axis"), sample.locations),
+            "value": (("replicate", "point"), sample.values),
+            "held_out": ("point", sample.held_out),
+            "seed": ("replicate", np.array(sample.seeds, dtype=np.int64)),
+        },
+        coords={"replicate": sample.first + np.arange(len(sample.values))},
+        attrs={
+            "true_kernel": sample.true_kernel,
+            "true_theta": json.dumps(sample.true_theta),
+            "notes": sample.notes,
+        },
+    )
+    if sample.covariates is not None:
+        dataset["covariates"] = (("point", "covariate"), sample.covariates)
+    write_netcdf(dataset, path, kind=KIND, settings=job.model_dump(mode="json"))
+
+
+def read_sample(paths: Sequence[Path], first: int, last: int) -> Sample:
+    """Replicates `first` to `last`, from the blocks that hold them."""
+    blocks = [open_netcdf(path, KIND) for path in paths]
+    fields = xr.concat([block[["value", "seed"]] for block in blocks], "replicate")
+    fields = fields.sel(replicate=list(range(first, last + 1)))
+    shared = blocks[0]
+    return Sample(
+        locations=shared["location"].to_numpy(),
+        values=fields["value"].to_numpy(),
+        held_out=shared["held_out"].to_numpy(),
+        seeds=fields["seed"].to_numpy().tolist(),
+        first=first,
+        covariates=shared["covariates"].to_numpy() if "covariates" in shared else None,
+        true_kernel=shared.attrs["true_kernel"],
+        true_theta=json.loads(shared.attrs["true_theta"]),
+        notes=shared.attrs["notes"],
+    )

@@ -1,0 +1,172 @@
+"""Time the log-likelihood in each variant, and measure its error against FP64."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import xarray as xr
+
+from mixfield.arrays import Floats
+from mixfield.bench.race import Trial, time_evaluations
+from mixfield.campaign.jobs import Fields, TimingJob
+from mixfield.campaign.steps.fields import field_seeds, simulate_fields, true_theta
+from mixfield.campaign.steps.rows import FITS, TimingRow, to_dataset
+from mixfield.campaign.steps.sample import read_sample
+from mixfield.data.output import open_netcdf
+from mixfield.errors import NotPositiveDefiniteError
+from mixfield.inference.likelihood import loglik_replicates
+from mixfield.inference.results import Arithmetic
+from mixfield.inference.settings import PARAMETERS, Compute, Theta
+from mixfield.linalg.bands import default_tile_size
+from mixfield.solver.limits import allowed_cores, usable_cores
+from mixfield.solver.placement import ranks_for
+
+
+@dataclass(frozen=True)
+class _Timed:
+    """What is evaluated. `theta` is None if the fit that was to give it has no estimate."""
+
+    locations: Floats
+    values: Floats
+    seeds: Sequence[int]
+    theta: Theta | None
+    covariates: Floats | None = None
+
+
+def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Sequence[Path] = ()) -> xr.Dataset:
+    """One row for each variant, schedule and field. The first variant is the FP64 reference."""
+    computes = [replace(compute, threads=threads, grid=grid) for compute in job.computes]
+    timed = _simulated(job.data, job.fields, computes[0]) if job.fields else _fitted(*inputs)
+    timer = _Timer(job, timed, threads, _cores_of(grid))
+    passes = [
+        [rows for compute in computes for rows in timer.schedules(compute)]
+        for _ in range(_passes(len(timed.locations)))
+    ]
+    timings = [min(tries, key=_seconds) for tries in zip(*passes, strict=True)]
+    # A reference that met a slow spell would inflate every speed-up, so it is timed last as well as first.
+    timings[0] = min(timings[0], next(timer.schedules(computes[0])), key=_seconds)
+    for rows in timings:
+        for row, reference in zip(rows, timings[0], strict=False):
+            row.fp64_error = row.loglik - reference.loglik
+    return to_dataset([row for rows in timings for row in rows])
+
+
+def _seconds(rows: list[TimingRow]) -> float:
+    return rows[0].seconds
+
+
+def _passes(n: int) -> int:
+    """One hiccup of the machine outlasts all of a small problem's repeats, so each variant is revisited."""
+    return max(1, min(4, 4000 // n))
+
+
+def _simulated(name: str, fields: Fields, compute: Compute) -> _Timed:
+    seeds = field_seeds(fields.seed, name, 1, fields.replicates)
+    simulated = simulate_fields(fields.seed, name, fields.process, fields.n, seeds, compute)
+    return _Timed(simulated.locations, simulated.values, seeds, true_theta(fields.process))
+
+
+def _fitted(data: Path, fits: Path | None = None) -> _Timed:
+    """The first field, at its estimate in `fits` or else at the truth."""
+    sample = read_sample([data], 1, 1)
+    theta = sample.true_theta
+    if fits is not None:
+        row = open_netcdf(fits, FITS).isel(row=0)
+        theta = {name: row[name].item() for name in PARAMETERS if row[name].notnull()}
+    observed = sample.part(~sample.held_out)
+    return _Timed(observed.locations, observed.values, sample.seeds, theta or None, observed.covariates)
+
+
+def _cores_of(grid: str) -> int:
+    """Those that the ranks have between them."""
+    ranks = ranks_for(grid)
+    sharers = ranks.sharers(allowed_cores())
+    # Slurm grants cores to each rank. Any other limit is on all the ranks that share the cores.
+    grants = len(sharers) if "SLURM_CPUS_PER_TASK" in os.environ else 1
+    shared = min(len(allowed_cores()), grants * usable_cores())
+    return sum(ranks.gather(shared if ranks.rank == sharers[0] else 0))
+
+
+@dataclass(frozen=True)
+class _Timer:
+    job: TimingJob
+    timed: _Timed
+    threads: int
+    cores: int
+
+    def schedules(self, compute: Compute) -> Iterator[list[TimingRow]]:
+        """The study's own, and then those of the paper's Figure 8 that can differ from it."""
+        if (theta := self.timed.theta) is None:
+            message = "the 100D fit of the first field has no estimate to evaluate at"
+            yield [replace(self._row(compute, 0), status="no_estimate", message=message)]
+            return
+        yield (rows := self._time(compute, theta))
+        if not self.job.optimisations or rows[0].status != "done":
+            return
+        yield self._time(replace(compute, lookahead=0), theta)
+        if rows[0].gpus > 1:
+            yield self._time(replace(compute, gpu_mapping="2d"), theta)
+            yield self._time(replace(compute, gpu_mapping="2d", lookahead=0), theta)
+        if set(rows[0].map) & set("HB"):
+            yield [self._bound(compute, theta)]
+
+    def _time(self, compute: Compute, theta: Theta) -> list[TimingRow]:
+        """The fields share their evaluations."""
+        rows = [self._row(compute, index) for index in range(len(self.timed.seeds))]
+        try:
+            results = loglik_replicates(
+                self.timed.locations,
+                self.timed.values,
+                theta,
+                model=self.job.model,
+                covariates=self.timed.covariates,
+                compute=compute,
+                repeat=self.job.repeat,
+            )
+        except NotPositiveDefiniteError as error:
+            return [replace(row, status="not_positive_definite", message=str(error)) for row in rows]
+        for row, result in zip(rows, results, strict=True):
+            row.loglik = result.loglik
+            _record(row, result.seconds, result.arithmetic)
+        return rows
+
+    def _bound(self, compute: Compute, theta: Theta) -> TimingRow:
+        """Without its 16-bit products the factor is wrong, so this has a time and no log-likelihood."""
+        case = Trial(len(self.timed.locations), theta, self.job.model, compute)
+        timing = time_evaluations(case, self.job.repeat, bound=True)
+        row = replace(self._row(compute, 0), bound=True)
+        if timing.arithmetic is None:
+            return replace(row, status="not_positive_definite", message=timing.breakdown)
+        _record(row, timing.seconds, timing.arithmetic)
+        return row
+
+    def _row(self, compute: Compute, index: int) -> TimingRow:
+        job, n = self.job, len(self.timed.locations)
+        return TimingRow(
+            study=job.study,
+            data=job.data,
+            case=job.case,
+            variant=compute.precision,
+            replicate=index + 1,
+            seed=self.timed.seeds[index],
+            n=n,
+            status="done",
+            message="",
+            threads=self.threads,
+            device=compute.device,
+            grid=compute.grid,
+            tile_size=compute.tile_size or default_tile_size(n),
+            ordering=compute.ordering,
+            ranks=ranks_for(compute.grid).size,
+            cores=float(self.cores),
+            lookahead=compute.lookahead,
+            gpu_mapping=compute.gpu_mapping,
+        )
+
+
+def _record(row: TimingRow, seconds: tuple[float, ...], arithmetic: Arithmetic) -> None:
+    row.seconds = min(seconds)
+    # A Cholesky factorization's n^3 / 3 operations, over the time of the whole evaluation.
+    row.flops = row.n**3 / 3 / row.seconds
+    row.record(arithmetic)

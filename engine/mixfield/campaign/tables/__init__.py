@@ -1,0 +1,1 @@
+"""The jobs' results become tidy tables."""

@@ -1,0 +1,144 @@
+"""For each scenario and dataset, the fastest variant that stays within its study's tolerance of FP64.
+
+Fits share the machine, so their times are never used: a speed-up comes from a timing job.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields
+
+import pandas as pd
+
+from mixfield.campaign.config import Scaling
+from mixfield.campaign.plan import REFERENCE, Plan
+from mixfield.campaign.tables.summaries import FACET, groups, of_reference
+
+FINISHED = ["converged", "at_bound"]
+
+
+@dataclass(kw_only=True)
+class Candidate:
+    """One variant's evidence. Errors and losses are the worst over the replicates."""
+
+    variant: str
+    judgement: str = "within"
+    fits: int = 0
+    broke_down: int = 0
+    unfinished: int = 0
+    loglik_lost: float = math.nan
+    fp64_error: float = math.nan
+    timed_error: float = math.nan
+    speedup: float = math.nan
+    plain: bool = False
+    emulated: bool = False
+
+
+@dataclass(kw_only=True)
+class Verdict:
+    evidence: str
+    n: int
+    tolerance: float
+    outcome: str = "no_timing"
+    variant: str = ""
+    speedup: float = math.nan
+    emulated: bool = False
+
+
+def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """A scaling study is judged at its largest size, unless it is about ranks or schedules."""
+    verdicts: list[dict[str, object]] = []
+    candidates: list[dict[str, object]] = []
+    fitted, timings = dict(groups(fits, FACET)), dict(groups(speedups, FACET))
+    for key, case in plan.cases.items():
+        study, timed = case.study, timings.get(key, speedups.iloc[:0])
+        if not isinstance(study, Scaling):
+            evidence, n, field = "fits", fitted[key]["n"].iloc[0], list(_fitted(fitted[key], study.tolerance))
+        elif study.is_plain:
+            timed = timed[timed["n"] == (n := timed["n"].max())]
+            evidence, field = "timings", [Candidate(variant=variant) for variant in timed["variant"]]
+        else:
+            continue
+        verdict = Verdict(evidence=evidence, n=int(n), tolerance=study.tolerance)
+        _decide(verdict, field, timed[~timed["crowded"].astype(bool)])
+        labels = dict(zip(FACET, key, strict=True))
+        verdicts.append(labels | asdict(verdict))
+        candidates.extend(labels | asdict(each) for each in field)
+    return {
+        "verdicts": pd.DataFrame(verdicts, columns=FACET + [each.name for each in fields(Verdict)]),
+        "candidates": pd.DataFrame(candidates, columns=FACET + [each.name for each in fields(Candidate)]),
+    }
+
+
+def _fitted(fits: pd.DataFrame, tolerance: float) -> Iterator[Candidate]:
+    reference = of_reference(fits, ["status", "fp64_loglik"])
+    broken = (
+        fits["variance"].isna() | (fits["status"] == "not_positive_definite") | (fits["kriging"] != "done")
+    )
+    unfinished = ~broken & ~fits["status"].isin(FINISHED)
+    fits = fits.assign(
+        broken=broken,
+        unfinished=unfinished,
+        alone=unfinished & reference["status"].isin(FINISHED),
+        lost=reference["fp64_loglik"] - fits["fp64_loglik"],
+        error=(fits["loglik"] - fits["fp64_loglik"]).abs(),
+    )
+    for (variant,), rows in groups(fits, ["variant"]):
+        measures = rows[["lost", "error"]]
+        # The first that applies.
+        faults = {
+            "broke_down": rows["broken"].any(),
+            "beyond": (measures > tolerance).any(axis=None),
+            "unfinished": rows["alone"].any(),
+            "unchecked": variant != REFERENCE and measures.isna().any(axis=None),
+        }
+        yield Candidate(
+            variant=variant,
+            judgement=next((fault for fault, found in faults.items() if found), "within"),
+            fits=len(rows),
+            broke_down=int(rows["broken"].sum()),
+            unfinished=int(rows["unfinished"].sum()),
+            loglik_lost=rows["lost"].max(),
+            fp64_error=rows["error"].max(),
+            emulated=bool((rows["emulated"] != "").any()),
+        )
+
+
+def _add_timing(candidate: Candidate, timed: pd.DataFrame, tolerance: float) -> None:
+    """A speed-up counts only if the evaluation that was timed is within the tolerance too."""
+    points = timed.set_index("variant")
+    point, reference = points.loc[candidate.variant].to_dict(), points.loc[REFERENCE].to_dict()
+    candidate.speedup, candidate.timed_error = point["speedup"], point["worst"]
+    candidate.emulated |= bool(point["emulated"])
+    candidate.plain = point["status"] == "done" and point["realised"] == reference["realised"]
+    if candidate.judgement != "within":
+        return
+    if point["status"] != "done":
+        candidate.judgement = "broke_down_when_timed"
+    elif point["worst"] > tolerance:
+        candidate.judgement = "beyond_when_timed"
+    elif math.isnan(point["worst"]):
+        candidate.judgement = "unchecked"
+
+
+def _decide(verdict: Verdict, field: list[Candidate], timed: pd.DataFrame) -> None:
+    if not timed.empty and timed["status"].iloc[0] == "done":
+        for candidate in field:
+            _add_timing(candidate, timed, verdict.tolerance)
+    elif verdict.evidence == "timings":
+        for candidate in field:
+            candidate.judgement = "unchecked"
+    judgements = {each.variant: each.judgement for each in field}
+    # A variant that came to plain FP64 differs from 100D by the noise of the clock alone.
+    runners = [
+        each
+        for each in field
+        if each.judgement == "within" and each.speedup > 0 and (each.variant == REFERENCE or not each.plain)
+    ]
+    if judgements.get(REFERENCE) != "within":
+        verdict.outcome = "no_reference"
+    elif "unchecked" in judgements.values() and len(runners) < 2:
+        verdict.outcome = "unchecked"
+    elif runners:
+        winner = max(runners, key=lambda each: each.speedup)
+        verdict.outcome, verdict.variant = "fastest", winner.variant
+        verdict.speedup, verdict.emulated = winner.speedup, winner.emulated

@@ -1,1 +1,0 @@
-"""Kernels, distances, ordering and whitening, behind one factored correlation matrix."""

@@ -1,0 +1,1 @@
+"""NetCDF files become points."""

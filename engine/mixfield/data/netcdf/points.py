@@ -1,0 +1,201 @@
+"""One slice of a NetCDF file becomes points."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mixfield.arrays import Floats
+from mixfield.data.description import Description
+from mixfield.data.names import listing
+from mixfield.data.netcdf.axes import GEOGRAPHIC, axis, in_radians
+from mixfield.data.netcdf.file import attribute, dimensions, opened
+from mixfield.data.netcdf.fit_data import covariate_names, stored_covariates
+from mixfield.data.netcdf.groups import own_name
+from mixfield.data.netcdf.numbers import read_slice, storage_error
+from mixfield.data.netcdf.slices import (
+    completed,
+    coordinate_slice,
+    dimensions_of,
+    notes_on,
+    position_notes,
+    selected,
+    spatial_dimensions,
+    stacked,
+)
+from mixfield.data.netcdf.variables import components, described, described_coordinate, named, plane
+from mixfield.data.observations import Observations
+from mixfield.data.output import read_stored
+from mixfield.data.selection import Selection
+from mixfield.data.units import is_radians, metres_in
+from mixfield.errors import InputError
+from mixfield.solver.memory import check_room
+
+REPLICATE = "replicate"
+_COPIES = 3
+"""Of each number, while a slice is unpacked and its missing cells are dropped."""
+
+
+def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations, Floats | None]:
+    """Every cell of the slice, missing ones included, and the mask variable."""
+    if selection.values is not None:
+        raise InputError("--values goes with a table of locations: choose a NetCDF variable with --value")
+    with opened(path) as dataset:
+        if attribute(dataset, "kind") in ("fit", "simulation") and "z" in dataset.variables:
+            selection = replace(selection, z=selection.z or "z")
+        if _is_fit(dataset):
+            read_stored(path, "fit")
+            covariates = stored_covariates(dataset, selection.covariates)
+        else:
+            covariates = [named(dataset, name, "--covariates") for name in selection.covariates]
+        masks = [named(dataset, selection.mask, "--mask")] if selection.mask else []
+        z = [named(dataset, selection.z, "--z")] if selection.z else []
+        fields = components(dataset, selection, [str(each.name) for each in (*masks, *covariates, *z)])
+        value = fields[0]
+        coordinates = plane(dataset, value, selection) + z
+        others = [*coordinates, *covariates, *masks]
+        spatial = _space_of(value, coordinates)
+        chosen = selected(dataset, selection.select, dimensions_of([*fields, *others]))
+        _check_same_grid(value, others, chosen)
+        free = spatial if REPLICATE in dimensions_of(others) else [*spatial, REPLICATE]
+        chosen = completed(dataset, chosen, [*fields, *others], free)
+        sizes = {name: dataset.sizes[name] for name in spatial if name not in chosen}
+        replicates = 1 if REPLICATE in chosen else value.sizes.get(REPLICATE, 1)
+        cells, columns = math.prod(sizes.values()), replicates * len(fields) + len(others)
+        what = f"{replicates:,} replicates of " * (replicates > 1) + f"{cells:,} cells"
+        check_room(_COPIES * 8 * cells * columns, what, "save a smaller part of the file, and give that")
+
+        points = netcdf_points(dataset, coordinates, covariates, chosen, sizes)
+        slices, of_masks = ([read_slice(each, chosen) for each in group] for group in (fields, masks))
+        parts = stacked(slices, {REPLICATE: replicates} | sizes).T
+        points = replace(
+            points,
+            values=(np.hypot(*parts) if selection.speed else parts[0]).reshape(replicates, -1),
+            description=_description(points.description, dataset, fields, chosen),
+        )
+        kind = "the speed from variables" if selection.speed else "variable"
+        points = points.noting(f"value: {kind} {listing([field.name for field in fields])}")
+        if _is_fit(dataset) and not covariates and (unused := covariate_names(dataset)):
+            points = points.noting(
+                f"left out the fit's covariates: take them with --covariates {','.join(unused)}"
+            )
+        mask = stacked(of_masks, sizes)[:, 0] if masks else None
+        return points.noting(*notes_on([*slices, *of_masks])), mask
+
+
+def netcdf_points(
+    dataset: xr.Dataset,
+    coordinates: Sequence[xr.DataArray],
+    covariates: Sequence[xr.DataArray],
+    chosen: dict[str, int],
+    sizes: dict[str, int],
+) -> Observations:
+    """The cells along the dimensions in `sizes`, with no values."""
+    axes = [coordinate_slice(variable, chosen) for variable in coordinates]
+    others = [read_slice(variable, chosen) for variable in covariates]
+    locations = stacked(axes, sizes)
+    names = [str(variable.name) for variable in coordinates]
+    return Observations(
+        locations=locations,
+        values=np.empty((0, len(locations))),
+        covariates=stacked(others, sizes) if covariates else None,
+        rows=np.arange(1, len(locations) + 1),
+        geographic=tuple(map(axis, coordinates[:2])) == GEOGRAPHIC,
+        description=Description(names=names, coordinates=list(map(described_coordinate, coordinates))),
+        notes=(
+            ", ".join(f"{key}: variable {name}" for key, name in zip("xyz", names, strict=False)),
+            *position_notes(dataset, chosen),
+            *notes_on([*axes, *others]),
+            *_doubts(*coordinates[:2]),
+        ),
+        rounding=tuple(
+            _rounding(variable, part.numbers.to_numpy())
+            for variable, part in zip(coordinates, axes, strict=True)
+        ),
+    )
+
+
+def _rounding(variable: xr.DataArray, numbers: Floats) -> float:
+    if in_radians(variable):
+        return float(np.degrees(2 * storage_error(variable, np.radians(numbers))))
+    return storage_error(variable, numbers)
+
+
+def _doubts(x: xr.DataArray, y: xr.DataArray) -> list[str]:
+    """Warnings about a pair of coordinates that may not be what the user takes them for."""
+    units = [attribute(each, "units") for each in (x, y)]
+    if (axis(y), axis(x)) == GEOGRAPHIC:
+        return [f"warning: x is a latitude: a spherical distance needs --x {y.name} --y {x.name}"]
+    if any(is_radians(unit) and not in_radians(each) for unit, each in zip(units, (x, y), strict=True)):
+        return [
+            f"warning: {x.name} and {y.name} are left in radians, since the file does not call them "
+            "longitude and latitude: for a spherical distance, give them those standard names"
+        ]
+    if all(map(metres_in, units)) and metres_in(units[0]) != metres_in(units[1]):
+        return [f"warning: {x.name} is in {units[0]} and {y.name} in {units[1]}: give both one unit"]
+    return []
+
+
+def _is_fit(dataset: xr.Dataset) -> bool:
+    return attribute(dataset, "kind") == "fit" and "format_version" in dataset.attrs
+
+
+def _space_of(value: xr.DataArray, coordinates: Sequence[xr.DataArray]) -> list[str]:
+    """The value's spatial dimensions, in its own order."""
+    names = [variable.name for variable in (*coordinates, value)]
+    if len(set(names)) < len(names):
+        raise InputError(f"{listing(names)} are the coordinates and value: make them differ")
+    spatial = spatial_dimensions(coordinates)
+    if not set(spatial) <= set(value.dims):
+        raise InputError(
+            f"the coordinates are on the dimensions {listing(spatial)}, and {value.name} on "
+            f"{listing(value.dims)}: choose coordinates on the value's grid"
+        )
+    return [name for name in dimensions(value) if name in spatial]
+
+
+def _check_same_grid(value: xr.DataArray, others: Sequence[xr.DataArray], chosen: dict[str, int]) -> None:
+    for variable in others:
+        foreign = [name for name in variable.dims if name not in value.dims and name not in chosen]
+        if any(variable.sizes[name] > 1 for name in foreign):
+            raise InputError(
+                f"{variable.name} varies along {listing(foreign)}, which {value.name} does not: "
+                "choose a variable on the same grid, or a position with --select"
+            )
+
+
+def _description(
+    of_points: Description,
+    dataset: xr.Dataset,
+    fields: Sequence[xr.DataArray],
+    chosen: dict[str, int],
+) -> Description:
+    value = fields[0]
+    if _is_fit(dataset) and "description" in dataset.attrs:
+        saved = Description.from_json(dataset.attrs["description"])
+        at = chosen.get(REPLICATE)
+        return saved if at is None else replace(saved, planes=saved.planes[at : at + 1])
+    quantity = described(value)
+    if len(fields) == 2:
+        units = {text for field in fields if (text := attribute(field, "units"))}
+        if len(units) > 1:
+            raise InputError(
+                f"the components are in {' and '.join(sorted(units))}: give --speed two in one unit"
+            )
+        quantity = {"long_name": f"speed from {value.name} and {fields[1].name}"}
+        quantity |= {"units": units.pop()} if units else {}
+    scalars: dict[str, dict[str, Any]] = {}
+    for name in dict.fromkeys([*chosen, *attribute(value, "coordinates").split()]):
+        if name != REPLICATE and name in dataset.variables:
+            variable = dataset[name]
+            if variable.dtype.kind in "fiu" and set(variable.dims) <= set(chosen):
+                more = {key: text for key in ("calendar", "positive") if (text := attribute(variable, key))}
+                scalars[own_name(name)] = {
+                    "data": float(read_slice(variable, chosen).numbers.values),
+                    "attrs": described(variable) | more,
+                }
+    return replace(of_points, value=quantity, scalars=scalars)

@@ -1,0 +1,1 @@
+"""Text files and workbooks become points."""

@@ -1,0 +1,1 @@
+"""The optimisers, and the coordinates that they search in."""

@@ -1,0 +1,120 @@
+"""The exact likelihood as a search sees it: remembered, counted and limited."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mixfield.errors import NotPositiveDefiniteError
+from mixfield.inference.journal import Replay
+from mixfield.inference.problem import Evaluation, Problem
+from mixfield.model.correlation import Correlation
+from mixfield.solver.cholesky.factored import Factored
+
+
+@dataclass(frozen=True)
+class Point:
+    """Covariance parameters. With no variance, it is the one that maximises the likelihood."""
+
+    correlation: Correlation
+    variance: float | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Where a search ended. One that failed has no point and no evaluation."""
+
+    status: str
+    message: str = ""
+    point: Point | None = None
+    evaluation: Evaluation | None = None
+    at_bound: tuple[str, ...] = ()
+
+
+class OutOfEvaluationsError(Exception):
+    """The search has used the factorizations that it was allowed."""
+
+
+class PrecisionRaisedError(Exception):
+    """`auto` changed its map, so earlier values belong to another surface and the search must restart."""
+
+
+class Objective:
+    """Attributes:
+    best: The highest point so far, by the mean over replicates, with its evaluation.
+    breakdown: The message of the last factorization that failed.
+    factorizations: Those that were replayed too.
+    seconds_replayed: What those took when they were run.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        factored: Factored,
+        limit: int,
+        report: Callable[[int, float | None], None],
+        replay: Replay,
+    ) -> None:
+        self.problem = problem
+        self.factored = factored
+        self.best: tuple[Point, Evaluation] | None = None
+        self.breakdown = ""
+        self._highest = -math.inf
+        self.factorizations, self.seconds_replayed = 0, 0.0
+        self._known: dict[Correlation, Evaluation | str] = {}
+        self.replay = replay
+        self._limit = limit
+        self._report = report
+
+    def evaluate(self, point: Point) -> Evaluation | None:
+        """None if the matrix is not positive definite."""
+        fresh = point.correlation not in self._known
+        entry = self._compute(point) if fresh else self._known[point.correlation]
+        if isinstance(entry, str):
+            self.breakdown = entry
+        elif (value := float(entry.logliks(point.variance).mean())) > self._highest:
+            self.best, self._highest = (point, entry), value
+        if fresh:
+            self._report(self.factorizations, self._highest if self._highest > -math.inf else None)
+        return None if isinstance(entry, str) else entry
+
+    def loglik(self, point: Point) -> float:
+        evaluation = self.evaluate(point)
+        return -math.inf if evaluation is None else float(evaluation.logliks(point.variance).mean())
+
+    def _compute(self, point: Point) -> Evaluation | str:
+        if self.factorizations >= self._limit:
+            raise OutOfEvaluationsError
+        rises = self.factored.rises
+        question = [point.correlation.range, point.correlation.smoothness, point.correlation.noise]
+        if answer := self.replay.recall(question):
+            self.factored.restore(answer["state"])
+            self.seconds_replayed += answer["seconds"]
+        else:
+            self.replay.save(question, answer := self._factor(point))
+        self.factorizations += answer["factorizations"]
+        entry: Evaluation | str = answer["breakdown"] or Evaluation.from_json(answer["evaluation"])
+        stale = bool(self._known) and self.factored.rises != rises
+        if stale:
+            self._known.clear()
+            self._highest = -math.inf
+        self._known[point.correlation] = entry
+        if stale:
+            raise PrecisionRaisedError
+        return entry
+
+    def _factor(self, point: Point) -> dict[str, Any]:
+        start, before = time.perf_counter(), self.factored.factorizations
+        evaluation = breakdown = None
+        try:
+            evaluation = self.problem.evaluate(self.factored, point.correlation, point.variance).to_json()
+        except NotPositiveDefiniteError as error:
+            breakdown = str(error)
+        return {
+            "evaluation": evaluation,
+            "breakdown": breakdown,
+            "factorizations": self.factored.factorizations - before,
+            "seconds": time.perf_counter() - start,
+            "state": self.factored.state(),
+        }

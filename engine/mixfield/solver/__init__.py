@@ -1,0 +1,1 @@
+"""A model and its sites become a log-determinant and solves."""

@@ -1,0 +1,1 @@
+"""Fit files and checkpoints."""
