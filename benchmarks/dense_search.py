@@ -41,22 +41,22 @@ class DenseLikelihood:
         self.nodes, self.weights = _interpolation(self.distances)
 
     def power(self, smoothness: float) -> float:
-        return smoothness if self.model.kernel == "powered-exponential" else 1.0
+        return smoothness if self.model.family.name == "powered-exponential" else 1.0
 
     def unit(self, smoothness: float) -> float:
         return 1.0 if self.paper else float(self.spacing ** self.power(smoothness))
 
     def bounds(self) -> Floats:
-        most = 20.0 if self.model.kernel == "matern" else 2.0
+        most = 20.0 if self.model.family.name == "matern" else 2.0
         power, closest = self.power(most), max(self.closest / self.spacing, 1e-6)
         ranges = (0.01 * closest**power, 1e4 * (self.diameter / self.spacing) ** power)
         limits = [(0.01, 5.0), (0.01, 2.0)] if self.paper else [ranges, (0.05, most)]
-        if self.model.kernel == "exponential":
+        if self.model.family.name == "exponential":
             limits[1] = (0.5, 0.5)
         return np.log([*limits, (1.0, 1 + self.model.nugget * (1e9 if self.paper else 1e5) / _LEAST_RATIO)])
 
     def correlation(self, distances: Floats, range_: float, smoothness: float) -> Floats:
-        if self.model.kernel != "matern":
+        if self.model.family.name != "matern":
             return np.asarray(np.exp(-np.minimum(distances ** self.power(smoothness) / range_, 60)))
         x = np.minimum(distances / range_, 120)
         with np.errstate(all="ignore"):
@@ -98,13 +98,13 @@ class DenseLikelihood:
             "powered-exponential": (0.15, 0.5, 1.0, 1.6, 2.0),
             "matern": (0.1, 0.35, 1.0, 3.0, 20.0),
             "exponential": (0.5,),
-        }[self.model.kernel]
+        }[self.model.family.name]
         lengths = self.diameter * np.array([3, 10, 300])
         lengths = np.concatenate([np.geomspace(self.closest / 2, self.diameter, 14), lengths])
         ratios = (0.0, 0.03, 0.3, 2.0, 15.0, 200.0, 5000.0) if self.model.nugget else (0.0,)
         starts = []
         for smoothness, length, ratio in itertools.product(smoothnesses, lengths, ratios):
-            range_ = length / math.sqrt(4 * smoothness) if self.model.kernel == "matern" else length
+            range_ = length / math.sqrt(4 * smoothness) if self.model.family.name == "matern" else length
             range_ = range_ ** self.power(smoothness) / self.unit(smoothness)
             starts.append(np.log([range_, smoothness, 1 + ratio / _LEAST_RATIO]))
         return np.clip(starts, *self.bounds().T).reshape(len(smoothnesses), len(lengths), len(ratios), 3)

@@ -44,8 +44,13 @@ def shortfall(fit: mf.Fit) -> float:
     return best - mf.loglik(*data, fit.theta, model=fit.model, compute=FP64).loglik
 
 
+def correlation(kernel: str, smoothness: float) -> Correlation:
+    theta = {"variance": 1.0, "range": 0.1, "smoothness": smoothness, "nugget": 0.0}
+    return Correlation.of(mf.Model(kernel=kernel), theta)
+
+
 def bare_dpotrf(locations: Floats) -> float:
-    matrix = Correlation("exponential", "euclidean", 0.1, 0.5).between(locations, locations).T
+    matrix = correlation("exponential", 0.5).between(locations, locations).T
     return timed(lambda: lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False))[1]
 
 
@@ -75,7 +80,7 @@ def generation() -> None:
     matrix = TileMatrix(tiling, Bands.parse("100D").realise(tiling.count), Team([Cpu()]))
 
     def seconds(kernel: str, smoothness: float) -> float:
-        fill = partial(Correlation(kernel, "euclidean", 0.1, smoothness).fill, points)
+        fill = partial(correlation(kernel, smoothness).fill, points, np.zeros(len(points)))
         return timed(lambda: matrix.fill(fill, usable_cores()))[1]
 
     # A new smoothness each time, so that Matérn's table is built each time.

@@ -16,8 +16,8 @@ from fields import row
 import mixfield as mf
 from mixfield.arrays import Floats
 from mixfield.devices.blas import serial_blas
-from mixfield.inference.problem import correlation_of
 from mixfield.inference.settings import METHODS, STATUSES
+from mixfield.model.correlation import Correlation
 
 SHORTFALL = 0.002
 """Twice the search's tolerance, since the dense search has errors of its own."""
@@ -51,7 +51,7 @@ def fitted(case: Case, method: str) -> mf.Fit:
 
 def _draws(case: Case, theta: dict[str, float]) -> Floats:
     theta = case.model.complete(theta)
-    matrix = correlation_of(case.model, theta).between(case.locations, case.locations) * theta["variance"]
+    matrix = Correlation.of(case.model, theta).between(case.locations, case.locations) * theta["variance"]
     eigenvalues, vectors = np.linalg.eigh(matrix + theta["nugget"] * np.eye(len(matrix)))
     normal = np.random.default_rng(0).standard_normal((_REPLICATES - 1, len(matrix)))
     return np.asarray(normal * np.sqrt(eigenvalues.clip(0)) @ vectors.T)

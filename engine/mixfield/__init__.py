@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from mixfield.inference.scores import Scores, score
     from mixfield.inference.settings import Compute, Model, Search
     from mixfield.inference.simulation import simulate
+    from mixfield.model.kernel import Kernel
+    from mixfield.model.parameters import Parameter
     from mixfield.store.fit_file import load_fits, save_fits
 
 __all__ = [
@@ -26,10 +28,12 @@ __all__ = [
     "Compute",
     "Fit",
     "InputError",
+    "Kernel",
     "Likelihood",
     "Model",
     "NotPositiveDefiniteError",
     "NumericalError",
+    "Parameter",
     "Prediction",
     "Scores",
     "Search",
@@ -48,6 +52,7 @@ __all__ = [
 
 _LIGHTEST_FIRST = (
     "errors",
+    "model.kernel",
     "inference.settings",
     "inference.results",
     "inference.scores",

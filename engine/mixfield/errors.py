@@ -1,5 +1,6 @@
-"""The errors that mixfield raises on purpose. Each message names a cause and a remedy."""
+"""The errors that mixfield raises on purpose, and its warning. Each message names a cause and a remedy."""
 
+import warnings
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -62,3 +63,11 @@ class RepeatedLocationsError(InputError):
             f"repeated locations make the covariance singular without a nugget (rows {listed}{more}): "
             + remedy
         )
+
+
+class Caution(UserWarning):
+    """A doubt about a result that is given all the same. The command line prints it as a `warning:` line."""
+
+
+def caution(message: str) -> None:
+    warnings.warn(message, Caution, stacklevel=3)

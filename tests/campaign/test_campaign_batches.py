@@ -19,7 +19,7 @@ from mixfield.campaign.tables.gather import gather
 from mixfield.cli.main import app
 from mixfield.errors import InputError, NotPositiveDefiniteError
 from mixfield.inference.kriging import Kriging
-from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.cholesky.solver import CholeskySolver
 
 
 def plan_for(dataset):
@@ -98,7 +98,7 @@ def test_a_finished_batch_is_replayed_without_a_factorization(tmp_path, monkeypa
     plain, journal = run_batch(SMALL, "main/rough/10D-90S/from-3", tmp_path), {}
     sample = read_sample([tmp_path / "data.nc"], 3, 3)
     fit_batch(job, sample, threads=1, journal=journal)
-    monkeypatch.delattr(Factored, "factor")
+    monkeypatch.delattr(CholeskySolver, "factor")
     replayed = fit_batch(job, sample, threads=1, journal=journal)
     xr.testing.assert_identical(replayed.drop_vars("seconds"), plain.drop_vars("seconds"))
 

@@ -37,7 +37,9 @@ def test_the_model_and_a_range_that_is_a_distance_are_printed(run):
     ],
 )
 def test_effective_ranges(kernel, range_, smoothness, expected):
-    assert KERNELS[kernel].effective_range(range_, smoothness) == pytest.approx(expected, rel=1e-6)
+    assert KERNELS[kernel].effective_range({"range": range_, "smoothness": smoothness}) == pytest.approx(
+        expected, rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("command", ["fit", "validate"])

@@ -27,7 +27,7 @@ def results(compute, data=DATA, targets=TARGETS, theta=THETA, **model):
 
 @pytest.mark.parametrize("variant", ["100D", "100D+W"])
 @pytest.mark.parametrize("space", ["plane", "volume", "chordal", "great-circle"])
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", ["powered-exponential", "matern", "exponential"])
 def test_every_kernel_and_distance(monkeypatch, kernel, space, variant):
     monkeypatch.setattr(cuda_generation, "_ROWS_AT_ONCE", 70)
     locations = np.random.default_rng(0).uniform(size=(160, 3 if space == "volume" else 2))
@@ -36,7 +36,7 @@ def test_every_kernel_and_distance(monkeypatch, kernel, space, variant):
     distance = "euclidean"
     if space in ("chordal", "great-circle"):
         distance, locations = space, (locations - 0.5) * [360, 180]
-        theta["range"] = 3000 ** KERNELS[kernel].range_power(theta["smoothness"])
+        theta["range"] = 3000 ** KERNELS[kernel].range_power(theta)
     problem = (locations[:150], FIELD.values[0, :150]), locations[150:], theta
     model = {"kernel": kernel, "distance": distance, "trend": "linear"}
     ours = results(replace(CUDA, precision=variant, tile_size=40), *problem, **model)

@@ -52,7 +52,7 @@ def test_the_error_is_within_the_tolerance_and_within_its_estimate(layout):
 
 @pytest.mark.usefixtures("arithmetic")
 def test_values_that_follow_the_model_are_not_measured_again(monkeypatch):
-    monkeypatch.setattr(Factored, "_exact_forms", lambda *_: pytest.fail("K was generated a second time"))
+    monkeypatch.setattr(Factored, "exact_forms", lambda *_: pytest.fail("K was generated a second time"))
     theta = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
     fields = mf.simulate(N, theta, replicates=20)
     (first, *_) = mf.loglik_replicates(fields.locations, fields.values, theta)

@@ -8,7 +8,7 @@ import pytest
 
 import mixfield as mf
 from mixfield.linalg.rounding_error import Probes
-from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.cholesky.solver import CholeskySolver
 from mixfield.store.checkpoint import Checkpoint
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -19,8 +19,8 @@ SEARCH = mf.Search(fix={"smoothness": 0.6})
 @pytest.fixture
 def factored(monkeypatch):
     """Grows by one at each factorization."""
-    calls, factor = [], Factored.factor
-    monkeypatch.setattr(Factored, "factor", lambda self, at: (calls.append(at), factor(self, at)))
+    calls, factor = [], CholeskySolver.factor
+    monkeypatch.setattr(CholeskySolver, "factor", lambda self, at: (calls.append(at), factor(self, at)))
     return calls
 
 

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 import mixfield as mf
 from mixfield.inference import simulation
-from mixfield.model import kernels
 from mixfield.model.correlation import Correlation
 from mixfield.model.cubic_table import CubicTable
 
@@ -75,7 +74,7 @@ def test_matern_table_against_the_bessel_function(smoothness, range_):
     r = range_ * np.concatenate([[0], np.geomspace(1e-12, 600, 20_000)])
     theta, points = {"variance": 1, "range": range_, "smoothness": smoothness}, np.column_stack([r, 0 * r])
     expected = dense.covariance(points[:1], points, theta, mf.Model(kernel="matern"))
-    found = Correlation("matern", "euclidean", range_, smoothness).between(points[:1], points)
+    found = Correlation.of(mf.Model(kernel="matern"), theta | {"nugget": 0}).between(points[:1], points)
     assert np.abs(found - expected).max() < 1e-12
 
 
@@ -88,15 +87,12 @@ def test_a_heavy_tail_is_tabulated_down_to_the_data(closest):
     assert sum(calls) < 20_000 or closest < 1e-50
 
 
-def test_a_new_kernel_is_one_entry(monkeypatch):
-    cauchy = kernels.Kernel(
-        name="cauchy",
-        correlation=lambda r, range_, smoothness: 1 / (1 + (r / range_) ** smoothness),
-        max_smoothness=2,
-        max_on_sphere=1,
-    )
-    monkeypatch.setitem(kernels.KERNELS, "cauchy", cauchy)
-    locations, model = dense.layout("uniform", 150), mf.Model(kernel="cauchy", trend="none")
+def test_a_kernel_of_ones_own():
+    def cauchy(r, range_, smoothness):
+        return 1 / (1 + (r / range_) ** smoothness)
+
+    kernel = mf.Kernel("cauchy", cauchy, [mf.Parameter("smoothness", upper=2)])
+    locations, model = dense.layout("uniform", 150), mf.Model(kernel=kernel, trend="none")
     values = mf.simulate(150, THETA).values[0]
     matrix = 1.5 / (1 + (dense.distances(locations, locations) / 0.162) ** 0.6)
     expected = -(np.linalg.slogdet(2 * np.pi * matrix)[1] + values @ np.linalg.solve(matrix, values)) / 2

@@ -8,6 +8,7 @@ import mixfield as mf
 from mixfield.inference.search import approximation as guide
 from mixfield.inference.search import fast, newton
 from mixfield.inference.uncertainty import uncertainty
+from mixfield.model.sites import Sites
 from mixfield.solver.vecchia import Vecchia
 
 ROUGH = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -152,7 +153,9 @@ def test_copied_rows():
 
 def test_a_singular_matrix_has_no_standard_errors():
     theta = as_theta(1.0, 100.0, 2.0, 0.0)
-    found = uncertainty(Vecchia(dense.layout("uniform", 80), 1), mf.Model(), theta, ["variance", "range"], ())
+    found = uncertainty(
+        Vecchia(Sites(dense.layout("uniform", 80)), 1), mf.Model(), theta, ["variance", "range"], ()
+    )
     assert found.standard_errors == {"variance": None, "range": None}
 
 

@@ -8,9 +8,10 @@ import mixfield as mf
 from mixfield.devices.cpu import Cpu
 from mixfield.linalg.team import Team
 from mixfield.model.correlation import Correlation
-from mixfield.model.kernels import KERNELS
+from mixfield.model.sites import Sites
 from mixfield.solver.cholesky import automatic
 from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.cholesky.solver import CholeskySolver
 from mixfield.solver.cholesky.whitening import Whitening
 
 SMOOTH = {"variance": 1.0, "range": 0.0751, "smoothness": 1.99}
@@ -29,7 +30,7 @@ def smooth():
 
 @pytest.mark.usefixtures("low_precision_auto")
 @pytest.mark.parametrize("nugget", [0.0, 0.01])
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", STRONG)
 @pytest.mark.parametrize("kind", ["uniform", "clustered", "tracks", "near-duplicates"])
 def test_awkward_layouts(kind, kernel, nugget):
     model, theta = mf.Model(kernel=kernel), STRONG[kernel] | {"nugget": nugget}
@@ -51,8 +52,8 @@ def test_awkward_layouts(kind, kernel, nugget):
 
 def test_blocks_of_w_are_those_of_the_product():
     points, theta = dense.layout("uniform", 203), STRONG["matern"] | {"variance": 1, "nugget": 0.05}
-    whitening = Whitening(points, 32)
-    assert whitening.update(Correlation("matern", "euclidean", 0.08, 1.2, 0.05), Team([Cpu()]), 1)
+    whitening = Whitening(Sites(points), points, 32)
+    assert whitening.update(Correlation.of(mf.Model(kernel="matern"), theta), Team([Cpu()]), 1)
     u = whitening.matrix().toarray()
     assert not np.triu(u, 1).any()
     expected = u @ dense.observed_covariance(points, theta, mf.Model(kernel="matern")) @ u.T
@@ -118,9 +119,9 @@ def test_data_far_from_the_model_raise_the_precision(smooth, factor, last):
 
 @pytest.mark.usefixtures("low_precision_auto")
 def test_auto_recovers_from_a_breakdown(smooth, monkeypatch):
-    run, pivots = Factored.run_cholesky, [7]
+    run, pivots = CholeskySolver._run_cholesky, [7]
     monkeypatch.setattr(
-        Factored, "run_cholesky", lambda self: run(self) or (pivots.pop() if pivots else None)
+        CholeskySolver, "_run_cholesky", lambda self: run(self) or (pivots.pop() if pivots else None)
     )
     result = mf.loglik(*smooth, SMOOTH, verify=True)
     assert result.arithmetic.raised == ("raised to whitened FP32: the factorization broke down",)

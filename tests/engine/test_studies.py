@@ -1,6 +1,7 @@
 """Orderings, designs and scores, each against its definition."""
 
 import itertools
+from dataclasses import replace
 
 import dense
 import numpy as np
@@ -84,7 +85,9 @@ def test_mloe_and_mmom_against_dense_algebra(variant, trend):
         {"variance": 1, "range": 0.1, "smoothness": 1.2, "nugget": 0.02},
     )
     model, theta, compute = mf.Model(trend=trend), THETA | {"nugget": 0.1}, mf.Compute(precision=variant)
-    truth = BestPredictor(points, targets, true_theta, true_model, compute)
+    truth = BestPredictor(
+        Problem(points, points[:, :1].T, replace(true_model, trend="none")), targets, true_theta, compute
+    )
     found = truth.mloe_and_mmom(
         Kriging(Problem(points, points[:, :1].T, model, None), theta, compute, targets, None)
     )

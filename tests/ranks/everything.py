@@ -11,9 +11,10 @@ import numpy as np
 import mixfield as mf
 from mixfield.devices.precision import Precision
 from mixfield.model.correlation import Correlation
+from mixfield.model.sites import Sites
 from mixfield.solver import placement
 from mixfield.solver.cholesky import automatic
-from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.making import make_solver
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6, "nugget": 0.05}
 N, TILE = 230, 32
@@ -45,14 +46,15 @@ def everything(grid, with_fits):
     for size in (N // 2 + 1, N + 5):
         results[f"tile {size}"] = mf.loglik(*data, THETA, compute=replace(compute, tile_size=size)).loglik
 
-    factored = Factored(field.locations, compute)
+    sites, valid = Sites(field.locations), Correlation.of(mf.Model(), THETA | {"nugget": 0})
+    solver = make_solver(sites, compute)
     try:
-        factored.factor(Correlation("powered-exponential", "euclidean", 0.162, 0.6, -0.5))
+        solver.factor(replace(valid, noise=-0.5))
     except mf.NotPositiveDefiniteError as error:
         results["breakdown"] = str(error)
-    factored.factor(Correlation("powered-exponential", "euclidean", 0.162, 0.6))
-    results["after breakdown"] = factored.log_determinant()
-    results["bytes held"] = sum(block.data.nbytes for block in factored._matrix.blocks)
+    solver.factor(valid)
+    results["after breakdown"] = solver._factored.log_determinant()
+    results["bytes held"] = sum(block.data.nbytes for block in solver._factored.matrix.blocks)
 
     for method in ("fast", "paper", "fused") * with_fits:
         search = mf.Search(method=method, fix={"smoothness": 0.6}, tolerance=1e-3)

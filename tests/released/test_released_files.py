@@ -13,7 +13,7 @@ from write_fixtures import CHECKPOINTS, FITS
 
 from mixfield.campaign.config import Arm
 from mixfield.data.output import open_netcdf
-from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.cholesky.solver import CholeskySolver
 from mixfield.store.fit_file import load_fits
 
 
@@ -53,8 +53,8 @@ def test_a_fit_with_covariates_holds_its_data_and_predicts_them(stored, run):
 
 @pytest.mark.parametrize("name", CHECKPOINTS)
 def test_a_half_finished_checkpoint_is_resumed(stored, run, monkeypatch, name):
-    calls, factor = [], Factored.factor
-    monkeypatch.setattr(Factored, "factor", lambda self, at: (calls.append(at), factor(self, at)))
+    calls, factor = [], CholeskySolver.factor
+    monkeypatch.setattr(CholeskySolver, "factor", lambda self, at: (calls.append(at), factor(self, at)))
     saved = Path(name).read_bytes().rpartition(b"\n")[0]
     steps = [json.loads(line)[1]["question"] for line in saved.partition(b"fit within")[2].splitlines()[1:]]
 
@@ -65,7 +65,7 @@ def test_a_half_finished_checkpoint_is_resumed(stored, run, monkeypatch, name):
     assert resumed["status"] == "converged"
     assert resumed["loglik"] == pytest.approx(second["loglik"], abs=1e-5)
     assert len(steps) > 2
-    assert [at for at in calls if [at.range, at.smoothness, at.noise] in steps] == []
+    assert [at for at in calls if at.numbers in steps] == []
     assert Path(name).read_bytes().startswith(saved)
     if "paper" in name:
         # BOBYQA's path follows from the saved values alone, so it is the same on every processor.

@@ -16,14 +16,19 @@ from threadpoolctl import threadpool_limits
 from mixfield.arrays import Floats
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import InputError, NotPositiveDefiniteError
-from mixfield.inference.problem import Problem, correlation_of
+from mixfield.inference.designs import uniform_times
+from mixfield.inference.problem import Problem
 from mixfield.inference.settings import Model, Theta
 from mixfield.inference.simulation import jittered_grid
+from mixfield.linalg.bands import Bands
 from mixfield.linalg.timeline import Span, recording
-from mixfield.model.kernels import KERNELS
+from mixfield.model.correlation import Correlation
 from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.cholesky.solver import CholeskySolver
 from mixfield.solver.compute import Arithmetic, Compute
+from mixfield.solver.contract import Solver
 from mixfield.solver.limits import usable_cores
+from mixfield.solver.making import make_solver
 from mixfield.solver.placement import ranks_for
 
 DPOTRF, NUMPY = "dpotrf", "numpy"
@@ -69,12 +74,18 @@ class Timing:
         return statistics.median(a / b for a, b in zip(self.seconds, other.seconds, strict=True))
 
 
-def field_for(case: Trial) -> Floats:
+def _problem(trial: Trial, values: Floats) -> Problem:
+    """On the jittered grid, with uniform times if the model has time."""
+    time = uniform_times(trial.n, 0) if trial.model.time else None
+    return Problem(jittered_grid(trial.n, 0), values[None], replace(trial.model, trend="none"), time=time)
+
+
+def field_for(trial: Trial) -> Floats:
     """Values that follow the model, as `auto`'s check expects. Their last digits do not matter."""
-    factored = Factored(jittered_grid(case.n, 0), replace(case.compute, precision="auto"))
-    factored.factor(correlation_of(case.model, case.theta))
-    white = np.random.default_rng(1).standard_normal((1, case.n))
-    return np.asarray(math.sqrt(case.theta["variance"]) * factored.colour(white)[0])
+    sites, correlation = _problem(trial, np.zeros(trial.n)).sites, Correlation.of(trial.model, trial.theta)
+    solver = make_solver(sites, replace(trial.compute, precision="auto"), correlation)
+    white = np.random.default_rng(1).standard_normal((1, trial.n))
+    return np.asarray(math.sqrt(trial.theta["variance"]) * solver.simulate(correlation, white)[0])
 
 
 class Contender:
@@ -82,36 +93,39 @@ class Contender:
     bound: Leave out the 16-bit GEMMs. No scheduling of the whole factorization can beat that time.
     """
 
-    def __init__(self, name: str, case: Trial, values: Floats, bound: bool = False) -> None:
-        self._name, self._case, self._bound = name, case, bound
-        self._ranks = ranks_for(case.compute.grid)
-        self._problem = Problem(
-            jittered_grid(case.n, 0), values[None], replace(case.model, trend="none"), None
-        )
-        self._correlation = correlation_of(case.model, case.theta)
+    def __init__(self, name: str, trial: Trial, values: Floats, bound: bool = False) -> None:
+        self._name, self._trial, self._bound = name, trial, bound
+        self._ranks = ranks_for(trial.compute.grid)
+        self._problem, self._correlation = _problem(trial, values), Correlation.of(trial.model, trial.theta)
+        sites = self._problem.sites
+        self._coordinates = self._correlation.coordinates(sites.points)
         if bound:
             if name == "auto":
                 raise InputError("the bound is for bands such as 1D:99H, since auto would reject its factor")
             # A dominant diagonal keeps the matrix positive definite without those updates.
-            self._correlation = replace(self._correlation, noise=float(case.n))
-        self._on_gpu = case.compute.device == "cuda"
-        if name not in BASELINES:
-            self._factored = Factored(
-                self._problem.points, replace(case.compute, precision=name), "HB" * bound
+            self._correlation = replace(self._correlation, noise=float(trial.n))
+        self._on_gpu = trial.compute.device == "cuda"
+        self._solver: Solver
+        if bound:
+            self._solver = CholeskySolver(
+                sites, replace(trial.compute, precision=name), self._coordinates, "HB"
             )
+        elif name not in BASELINES:
+            self._solver = make_solver(sites, replace(trial.compute, precision=name), self._correlation)
         elif name == DPOTRF and self._on_gpu:
-            whole = replace(case.compute, precision="100D", tile_size=case.n)
-            self._factored = Factored(self._problem.points, whole)
+            whole = replace(trial.compute, precision="100D", tile_size=trial.n)
+            self._one_tile = Factored(sites, self._coordinates, whole, Bands.parse("100D"), neighbours=0)
         else:
-            threadpool_limits(min(case.compute.threads or usable_cores(), os.cpu_count() or 1))
-            self._matrix = np.empty((case.n, case.n) if name == DPOTRF else (0, 0), order="F")
+            threadpool_limits(min(trial.compute.threads or usable_cores(), os.cpu_count() or 1))
+            self._matrix = np.empty((trial.n, trial.n) if name == DPOTRF else (0, 0), order="F")
 
     def once(self) -> Timing:
         if self._name == DPOTRF and self._on_gpu:
-            self._factored.generate(self._correlation)
+            self._one_tile.generate(self._correlation)
         elif self._name == DPOTRF:
-            everything = slice(0, self._case.n)
-            self._correlation.fill(self._problem.points, everything, everything, self._matrix)
+            everything = slice(0, self._trial.n)
+            nuggets = self._correlation.nuggets(self._problem.sites)
+            self._correlation.fill(self._coordinates, nuggets, everything, everything, self._matrix)
         evaluate = {DPOTRF: self._dpotrf, NUMPY: self._numpy}.get(self._name, self._engine)
         self._ranks.gather(None)
         with recording() as spans:
@@ -119,13 +133,13 @@ class Contender:
             try:
                 loglik = evaluate()
             except (NotPositiveDefiniteError, np.linalg.LinAlgError) as error:
-                return Timing(self._name, self._case.n, breakdown=str(error))
+                return Timing(self._name, self._trial.n, breakdown=str(error))
         seconds = max(self._ranks.gather(time.perf_counter() - start))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        arithmetic = None if self._name in BASELINES else self._factored.arithmetic
+        arithmetic = None if self._name in BASELINES else self._solver.arithmetic
         return Timing(
             self._name,
-            self._case.n,
+            self._trial.n,
             (seconds,),
             max(self._ranks.gather(peak)),
             loglik,
@@ -135,7 +149,7 @@ class Contender:
 
     def _dpotrf(self) -> float | None:
         if self._on_gpu:
-            failed = self._factored.run_cholesky() is not None
+            failed = self._one_tile.run_cholesky()[0] is not None
         else:
             failed = lapack.dpotrf(self._matrix, lower=True, overwrite_a=True, clean=False)[1] != 0
         if failed:
@@ -143,9 +157,13 @@ class Contender:
         return None
 
     def _numpy(self) -> float | None:
-        theta, points = self._case.theta, self._problem.points
-        kernel = KERNELS[self._case.model.kernel].correlation
-        matrix = theta["variance"] * kernel(cdist(points, points), theta["range"], theta["smoothness"])
+        theta, kernel, points = self._trial.theta, self._trial.model.family, self._coordinates
+        if kernel.of_time:
+            shrinking, height = kernel.at_lags(cdist(points[:, -1:], points[:, -1:]) / theta["range"], theta)
+            matrix = height * kernel.at(cdist(points[:, :-1], points[:, :-1]) * np.sqrt(shrinking), theta)
+        else:
+            matrix = kernel.at(cdist(points, points), theta)
+        matrix *= theta["variance"]
         matrix[np.diag_indices_from(matrix)] += theta["nugget"]
         factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
         white = solve_triangular(factor, self._problem.values[0], lower=True, check_finite=False)
@@ -154,7 +172,7 @@ class Contender:
         )
 
     def _engine(self) -> float | None:
-        variance = self._case.theta["variance"]
+        variance = self._trial.theta["variance"]
         with serial_blas():
-            evaluation = self._problem.evaluate(self._factored, self._correlation, variance)
+            evaluation = self._problem.evaluate(self._solver, self._correlation, variance)
         return None if self._bound else float(evaluation.logliks(variance)[0])

@@ -35,20 +35,20 @@ def time_rounds(contender: Contender, rounds: int, warm_up: bool = True) -> Timi
     return replace(timing, seconds=seconds[warm_up:])
 
 
-def time_evaluations(case: Trial, rounds: int, bound: bool = False) -> Timing:
+def time_evaluations(trial: Trial, rounds: int, bound: bool = False) -> Timing:
     """Time the case's own variant in this process, after a round that is not timed."""
-    return time_rounds(Contender(case.compute.precision, case, field_for(case), bound), rounds)
+    return time_rounds(Contender(trial.compute.precision, trial, field_for(trial), bound), rounds)
 
 
 def _one_after_another(
-    case: Trial, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
+    trial: Trial, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
 ) -> list[Timing]:
-    values, timings = field_for(case), []
+    values, timings = field_for(trial), []
     for name in names:
-        tell(f"n = {case.n}: {name}")
-        timings.append(time_rounds(Contender(name, case, values), rounds, warm_up))
+        tell(f"n = {trial.n}: {name}")
+        timings.append(time_rounds(Contender(name, trial, values), rounds, warm_up))
     # A process has one high-water mark, which knows nothing of a GPU's memory.
-    has_peak = len(names) == 1 and case.compute.device == "cpu"
+    has_peak = len(names) == 1 and trial.compute.device == "cpu"
     return timings if has_peak else [replace(timing, peak_bytes=0) for timing in timings]
 
 
@@ -57,38 +57,38 @@ def _contenders() -> dict[str, Contender]:
     return {}
 
 
-def _round(name: str, case: Trial, values: Floats) -> Timing:
+def _round(name: str, trial: Trial, values: Floats) -> Timing:
     if name not in _contenders():
-        _contenders()[name] = Contender(name, case, values)
+        _contenders()[name] = Contender(name, trial, values)
     timing = _contenders()[name].once()
     if name in BASELINES:
         time.sleep(0.2)  # OpenBLAS's threads spin for a while, and would slow the next contender.
     return timing
 
 
-def _has_processes(case: Trial) -> bool:
-    return (case.compute.grid, case.compute.device) == ("1x1", "cpu")
+def _has_processes(trial: Trial) -> bool:
+    return (trial.compute.grid, trial.compute.device) == ("1x1", "cpu")
 
 
-def _bytes_of(names: Sequence[str], case: Trial, n: int, _replicates: int) -> int:
+def _bytes_of(names: Sequence[str], trial: Trial, n: int, _replicates: int) -> int:
     """What these contenders take together, each in a process of its own."""
     total = len(names) * _BYTES_FOR_A_PROCESS
     for name in names:
         if name in BASELINES:
             # NumPy's formulas hold three or four full matrices at once.
-            total += 8 * n**2 * (1 if name == DPOTRF else 4 if case.model.kernel == "matern" else 3)
+            total += 8 * n**2 * (1 if name == DPOTRF else 4 if trial.model.kernel == "matern" else 3)
         else:
-            compute = replace(case.compute, precision=name)
+            compute = replace(trial.compute, precision=name)
             bands = first_bands(n, compute, team_for(compute))
             total += bytes_at_place(n, compute, bands, (1, 1)) + bytes_for_tasks(n, compute)
     return total
 
 
-def check_race(case: Trial, names: Sequence[str], rounds: int, warm_up: bool) -> None:
+def check_race(trial: Trial, names: Sequence[str], rounds: int, warm_up: bool) -> None:
     """Refuse a race that cannot be run. The field that the contenders share is simulated in `auto`."""
     check_repeat(rounds)
-    names, compute = list(dict.fromkeys(names)), case.compute
-    if not _has_processes(case) and (NUMPY in names or (compute.grid != "1x1" and DPOTRF in names)):
+    names, compute = list(dict.fromkeys(names)), trial.compute
+    if not _has_processes(trial) and (NUMPY in names or (compute.grid != "1x1" and DPOTRF in names)):
         raise InputError("that baseline runs on one rank's CPU only: leave --baseline out")
     refusals: list[TooLargeError] = []
 
@@ -102,22 +102,22 @@ def check_race(case: Trial, names: Sequence[str], rounds: int, warm_up: bool) ->
     for name in dict.fromkeys([*names, "auto"]):
         with noting():
             if name not in BASELINES:
-                check_size(case.n, replace(compute, precision=name))
-            elif not _has_processes(case):
-                check_size(case.n, replace(compute, precision="100D", tile_size=case.n))
+                check_size(trial.n, replace(compute, precision=name))
+            elif not _has_processes(trial):
+                check_size(trial.n, replace(compute, precision="100D", tile_size=trial.n))
             else:
-                refuse_beyond(usable_memory(), "of memory", case.n, partial(_bytes_of, [name], case), name)
-    if _has_processes(case) and len(names) > 1 and rounds + warm_up > 1:
+                refuse_beyond(usable_memory(), "of memory", trial.n, partial(_bytes_of, [name], trial), name)
+    if _has_processes(trial) and len(names) > 1 and rounds + warm_up > 1:
         with noting():
             together = f"{len(names)} contenders at once"
-            refuse_beyond(shared_memory(), "of memory", case.n, partial(_bytes_of, names, case), together)
+            refuse_beyond(shared_memory(), "of memory", trial.n, partial(_bytes_of, names, trial), together)
     if refusals:
         # The size that this one advises suits them all.
         raise min(refusals, key=lambda error: error.fitting_n)
 
 
 def race(
-    case: Trial, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
+    trial: Trial, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
 ) -> list[Timing]:
     """Time each variant or baseline in `names`.
 
@@ -125,24 +125,24 @@ def race(
         warm_up: Run one untimed round first. It takes the first touch of memory and the planning of
             tasks, which a fit pays once. With neither this nor a second round, contenders never coexist.
     """
-    check_race(case, names, rounds, warm_up)
-    tell(f"n = {case.n}: simulating")
-    if not _has_processes(case):
-        return _one_after_another(case, list(dict.fromkeys(names)), rounds, warm_up, tell)
+    check_race(trial, names, rounds, warm_up)
+    tell(f"n = {trial.n}: simulating")
+    if not _has_processes(trial):
+        return _one_after_another(trial, list(dict.fromkeys(names)), rounds, warm_up, tell)
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context) as worker:
-        values = worker.submit(field_for, case).result()
-    timings = {name: Timing(name, case.n) for name in names}
+        values = worker.submit(field_for, trial).result()
+    timings = {name: Timing(name, trial.n) for name in names}
     with ExitStack() as stack:
         workers = {name: stack.enter_context(ProcessPoolExecutor(1, context)) for name in timings}
         for number in range(0 if warm_up else 1, rounds + 1):
             for name, worker in workers.items():
                 if not timings[name].breakdown:
                     tell(
-                        f"n = {case.n}: {name}, "
+                        f"n = {trial.n}: {name}, "
                         + (f"round {number} of {rounds}" if number else "warming up")
                     )
-                    latest = worker.submit(_round, name, case, values).result()
+                    latest = worker.submit(_round, name, trial, values).result()
                     timings[name] = replace(
                         latest, seconds=timings[name].seconds + latest.seconds * (number > 0)
                     )

@@ -24,12 +24,12 @@ class Tuning:
     broken: The settings at which the variant broke down, or which were too large to try.
     """
 
-    def __init__(self, case: Trial, budget: float, tell: Callable[[str], None]) -> None:
-        check_race(case, [case.compute.precision], 1, True)
-        self._case, self._tell = case, tell
+    def __init__(self, trial: Trial, budget: float, tell: Callable[[str], None]) -> None:
+        check_race(trial, [trial.compute.precision], 1, True)
+        self._trial, self._tell = trial, tell
         self._deadline, self._longest = time.perf_counter() + budget, 0.0
-        self._values = field_for(case)
-        self.default = (default_tile_size(case.n), 1)
+        self._values = field_for(trial)
+        self.default = (default_tile_size(trial.n), 1)
         self.seconds: dict[Setting, float] = {}
         self.broken: dict[Setting, str] = {}
 
@@ -54,14 +54,14 @@ class Tuning:
                 self._try(setting)
 
     def _try(self, setting: Setting) -> None:
-        case, start = self._case, time.perf_counter()
-        if self.seconds and any(ranks_for(case.compute.grid).gather(start + self._longest > self._deadline)):
+        trial, start = self._trial, time.perf_counter()
+        if self.seconds and any(ranks_for(trial.compute.grid).gather(start + self._longest > self._deadline)):
             return
         self._tell("tile size {}, lookahead {}".format(*setting))
-        compute = replace(case.compute, tile_size=setting[0], lookahead=setting[1])
+        compute = replace(trial.compute, tile_size=setting[0], lookahead=setting[1])
         try:
             timing = time_rounds(
-                Contender(compute.precision, replace(case, compute=compute), self._values), 1
+                Contender(compute.precision, replace(trial, compute=compute), self._values), 1
             )
         except InputError as error:
             if setting == self.default:

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from mixfield.inference.cautions import Caution
+from mixfield.errors import Caution
 
 _FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 5.0, 600.0
 

@@ -99,9 +99,7 @@ def _estimate(value: float, error: float | None) -> str:
 
 
 def fit_lines(fit: "Fit") -> Lines:
-    from mixfield.model.kernels import KERNELS
-
-    model = f"{fit.model.kernel} kernel, {fit.model.distance} distance, trend {fit.model.trend}"
+    model = f"{fit.model.family.name} kernel, {fit.model.distance} distance, trend {fit.model.trend}"
     lines = {"n": str(fit.n), "status": fit.status, "method": fit.method, "model": model}
     if fit.message and fit.status == "converged":
         lines["note"] = fit.message
@@ -113,8 +111,7 @@ def fit_lines(fit: "Fit") -> Lines:
         else:
             lines[name] = f"{value:.6g} (fixed)"
     if fit.theta is not None:
-        theta = fit.model.complete(fit.theta)
-        distance = KERNELS[fit.model.kernel].effective_range(theta["range"], theta["smoothness"])
+        distance = fit.model.effective_range(fit.theta)
         unit = "in the coordinates' units" if fit.model.distance == "euclidean" else "km"
         lines["effective range"] = f"{distance:.4g} {unit}, where the correlation falls to 0.05"
     if fit.microergodic is not None:

@@ -1,9 +1,8 @@
-"""Warnings about results that are given all the same: above all, those that format version 1 stored.
+"""Warnings about the results that format version 1 stored.
 
 A stored result is never changed. Where a fault that has since been mended may have touched it, we say so.
 """
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -11,14 +10,6 @@ RESULT_VERSION = 2
 """The format version under which a fit is computed now. A fit keeps its own when it is saved again."""
 
 OF_ANY_SEARCH = "the search may, rarely, have stopped on a slope or on the lower of two peaks"
-
-
-class Caution(UserWarning):
-    """The command line prints these as lines that start with `warning:`."""
-
-
-def caution(message: str) -> None:
-    warnings.warn(message, Caution, stacklevel=3)
 
 
 def doubts(

@@ -1,10 +1,14 @@
 """Callers' arrays become checked FP64 arrays."""
 
+from datetime import date
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
 from mixfield.errors import InputError, RepeatedLocationsError
+from mixfield.model.sites import Sites
 
 
 def _finite(name: str, given: ArrayLike) -> Floats:
@@ -25,10 +29,50 @@ def _finite(name: str, given: ArrayLike) -> Floats:
 
 
 def as_locations(given: ArrayLike, name: str = "locations") -> Floats:
+    """A plain list of numbers is a line of points."""
     locations = _finite(name, given)
-    if locations.ndim != 2 or locations.shape[1] not in (2, 3) or not len(locations):
-        raise InputError(f"the {name} have shape {locations.shape}: give a row of 2 or 3 coordinates a point")
+    locations = locations[:, None] if locations.ndim == 1 else locations
+    if locations.ndim != 2 or locations.shape[1] not in (1, 2, 3) or not len(locations):
+        raise InputError(
+            f"the {name} have shape {locations.shape}: give a row of 1, 2 or 3 coordinates a point"
+        )
     return locations
+
+
+def rows_in(given: Any) -> int:
+    """Counted without a copy. It is 1 for what is no array at all, which a later check refuses."""
+    try:
+        return max(1, len(given))
+    except TypeError:
+        return 1
+
+
+def _one_each(name: str, numbers: Floats, n: int) -> Floats:
+    if numbers.shape not in ((), (n,)):
+        raise InputError(
+            f"the {name} have shape {numbers.shape}: give one for each of {n} points, or one for all"
+        )
+    return np.full(n, numbers)
+
+
+def as_times(given: Any, n: int, name: str = "times") -> Floats:
+    """Numbers as they are, and dates in days since 1970."""
+    if getattr(getattr(given, "dtype", None), "tz", None):
+        given = given.to_numpy("datetime64[us]")
+    if np.asarray(given).dtype.kind == "M" or isinstance(next(np.asarray(given).flat, None), date):
+        given = (np.asarray(given, "datetime64[us]") - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    elif np.asarray(given).dtype.kind == "m":
+        given = np.asarray(given) / np.timedelta64(1, "D")
+    return _one_each(name, _finite(name, given), n)
+
+
+def as_errors(given: ArrayLike, n: int) -> Floats:
+    errors = _one_each("errors", _finite("errors", given), n)
+    if len(negative := np.flatnonzero(errors < 0)):
+        raise InputError(
+            f"the error at index {negative[0]} is {errors[negative[0]]:g}: give standard deviations"
+        )
+    return errors
 
 
 def as_field(given: ArrayLike) -> Floats:
@@ -63,10 +107,12 @@ def check_count(name: str, value: int, least: int = 1) -> None:
         raise InputError(f"{name} is {value}: it must be at least {least}")
 
 
-def check_distinct(points: Floats) -> None:
-    _, place, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
+def check_distinct(sites: Sites) -> None:
+    """For a model with no nugget. A known error keeps a site apart from its repeats."""
+    rows = sites.exact
+    _, place, counts = np.unique(sites.points[rows], axis=0, return_inverse=True, return_counts=True)
     groups: dict[int, list[int]] = {}
     for row in np.flatnonzero(counts[place] > 1):
-        groups.setdefault(place[row], []).append(int(row))
+        groups.setdefault(place[row], []).append(int(rows[row]))
     if groups:
         raise RepeatedLocationsError(list(groups.values()))

@@ -15,8 +15,7 @@ from mixfield.arrays import Floats
 from mixfield.devices.blas import serial_blas
 from mixfield.inference.kriging import Kriging
 from mixfield.inference.problem import Problem
-from mixfield.inference.settings import Compute, Model, Theta
-from mixfield.solver.cholesky.refinement import regenerated_product
+from mixfield.inference.settings import Compute, Theta
 from mixfield.solver.ordering import morton_order
 
 MOST_TARGETS = 32
@@ -27,21 +26,23 @@ class BestPredictor:
 
     @serial_blas()
     def __init__(
-        self, locations: Floats, targets: Floats, theta: Theta, model: Model, compute: Compute
+        self, problem: Problem, targets: Floats, theta: Theta, compute: Compute, time: Floats | None = None
     ) -> None:
+        """`problem` has the true model, with no trend. Its values play no part."""
         count = min(len(targets), MOST_TARGETS)
         self.rows = morton_order(targets)[np.arange(count) * len(targets) // count]
-        problem = Problem(locations, np.ones((1, len(locations))), replace(model, trend="none"), None)
-        best = Kriging(problem, theta, replace(compute, precision="100D"), targets, None)
+        best = Kriging(problem, theta, replace(compute, precision="100D"), targets, time=time)
         self._weights, self._least = best.weights(self.rows)
-        self._correlation, self._variance = best.factored.correlation, best.variance
+        self._correlation, self._variance, self._sites = best.correlation, best.variance, problem.sites
 
     @serial_blas()
     def mloe_and_mmom(self, fitted: Kriging) -> tuple[float, float]:
-        """`fitted` must have the same locations and targets."""
+        """`fitted` must have the same locations and targets, and times if the true model has them."""
         weights, claimed = fitted.weights(self.rows)
         # The best predictor's error is uncorrelated with the data, so any other adds d^T C d to its variance.
         d = weights - self._weights
-        product = regenerated_product(fitted.factored, self._correlation, fitted.problem.points, d)
-        excess = self._variance * np.vecdot(d.T, (product + self._correlation.noise * d).T)
+        product = fitted.solver.multiply(self._correlation, fitted.problem.sites.points, d)
+        excess = self._variance * np.vecdot(
+            d.T, (product + self._correlation.nuggets(self._sites)[:, None] * d).T
+        )
         return float(np.mean(excess / self._least)), float(np.mean(claimed / (self._least + excess) - 1))

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from mixfield.model.kernel import Kernel
 from mixfield.solver.compute import AUTO, Compute
 
 VERSION_1_SETTINGS = {
@@ -87,4 +88,6 @@ def _digest(parts: object, spell: Callable[[Any], dict[str, Any]]) -> str:
 def _plain(spell: Callable[[Any], dict[str, Any]], part: Any) -> Any:
     if isinstance(part, Mapping):
         return dict(part)
+    if isinstance(part, Kernel):
+        return [part.name, part.samples(), [vars(each) for each in part.parameters]]
     return spell(part) if is_dataclass(part) else part.item()

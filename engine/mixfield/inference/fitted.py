@@ -8,10 +8,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
-from mixfield.errors import NumericalError
-from mixfield.inference.cautions import RESULT_VERSION, caution, doubts, summary
+from mixfield.errors import NumericalError, caution
+from mixfield.inference.cautions import RESULT_VERSION, doubts, summary
 from mixfield.inference.kriging import predict, simulate_conditional
-from mixfield.inference.labels import matched_coordinates, matched_covariates
+from mixfield.inference.labels import matched_coordinates, matched_covariates, split_column
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic, Prediction, Simulation
 from mixfield.inference.settings import Compute, Model
@@ -26,7 +26,7 @@ class Fit:
         status: `converged`, `at_bound`, `not_positive_definite`, `max_evaluations` or `stalled`.
         message: The cause and the remedy, for any status but `converged`; or why a replicate was not fused.
         method: The method that gave this estimate: `fast` for a replicate that fusion could not vouch for.
-        theta: Variance, range and smoothness, and the nugget if the model has one.
+        theta: The model's parameters, with the nugget only if it has one.
         standard_errors: For each estimated parameter; None for one at a bound or not identified.
         microergodic: The combination of parameters that dense data determine, and its standard error.
         at_bound: The parameters whose estimates lie on a bound.
@@ -59,6 +59,8 @@ class Fit:
     locations: Floats = field(repr=False)
     values: Floats = field(repr=False)
     covariates: Floats | None = field(repr=False)
+    time: Floats | None = field(default=None, repr=False)
+    error: Floats | None = field(default=None, repr=False)
     coordinate_names: tuple[str, ...] = field(default=(), repr=False)
     covariate_names: tuple[str, ...] = field(default=(), repr=False)
     result_version: int = field(default=RESULT_VERSION, repr=False)
@@ -68,49 +70,51 @@ class Fit:
         targets: ArrayLike,
         *,
         covariates: ArrayLike | None = None,
+        time: ArrayLike | None = None,
         refine: bool = False,
         compute: Compute | None = None,
     ) -> Prediction:
-        """Krige at `targets`, where the model's covariates take the values `covariates`."""
-        return predict(
-            self.locations,
-            self.values,
-            matched_coordinates(targets, self.coordinate_names),
-            self._estimate(),
-            model=self.model,
-            compute=compute or self.compute,
-            covariates=self.covariates,
-            target_covariates=matched_covariates(covariates, self.covariate_names),
-            refine=refine,
-        )
+        """Krige at `targets`, where the model's covariates take the values `covariates`.
+
+        A model of space and time needs a `time` for each target, or one for them all.
+        """
+        return predict(**self._arguments(targets, covariates, time, compute), refine=refine)
 
     def simulate(
         self,
         targets: ArrayLike,
         *,
         covariates: ArrayLike | None = None,
+        time: ArrayLike | None = None,
         draws: int = 1,
         seed: int = 0,
         compute: Compute | None = None,
     ) -> Simulation:
         """Draw the field at `targets`, given the data."""
         return simulate_conditional(
-            self.locations,
-            self.values,
-            matched_coordinates(targets, self.coordinate_names),
-            self._estimate(),
-            model=self.model,
-            compute=compute or self.compute,
-            covariates=self.covariates,
-            target_covariates=matched_covariates(covariates, self.covariate_names),
-            draws=draws,
-            seed=seed,
+            **self._arguments(targets, covariates, time, compute), draws=draws, seed=seed
         )
 
-    def _estimate(self) -> dict[str, float]:
+    def _arguments(
+        self,
+        targets: ArrayLike,
+        covariates: ArrayLike | None,
+        time: ArrayLike | None,
+        compute: Compute | None,
+    ) -> dict[str, Any]:
         if self.theta is None:
             raise NumericalError(f"this fit has no estimate to predict from: {self.message}")
-        return self.theta
+        targets, time = split_column(targets, self.model.time, time, "time")
+        return {
+            **{
+                name: getattr(self, name)
+                for name in ("locations", "values", "theta", "model", "covariates", "time", "error")
+            },
+            "targets": matched_coordinates(targets, self.coordinate_names),
+            "target_covariates": matched_covariates(covariates, self.covariate_names),
+            "target_time": time,
+            "compute": compute or self.compute,
+        }
 
 
 def fit_from_record(record: Mapping[str, Any], problem: Problem, compute: Compute) -> Fit:
@@ -127,6 +131,8 @@ def fit_from_record(record: Mapping[str, Any], problem: Problem, compute: Comput
         locations=problem.locations,
         values=problem.values[0],
         covariates=problem.covariates if problem.covariates.size else None,
+        time=problem.time,
+        error=problem.error,
         coordinate_names=problem.coordinate_names,
         covariate_names=problem.covariate_names,
     )

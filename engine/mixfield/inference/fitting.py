@@ -1,18 +1,17 @@
 """Maximum likelihood: each replicate goes to its method, and comes back as a `Fit`."""
 
-import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
+from time import perf_counter
 from typing import Any, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference.cautions import RESULT_VERSION
-from mixfield.inference.checks import as_field, as_locations
+from mixfield.inference.checks import as_field, rows_in
 from mixfield.inference.fingerprints import Fingerprint, fingerprint
 from mixfield.inference.fitted import Fit, caution_about_stored, fit_from_record
 from mixfield.inference.journal import Journal, Replay, look_up
@@ -21,7 +20,6 @@ from mixfield.inference.likelihood import fp64_logliks
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic
 from mixfield.inference.search import fast, paper
-from mixfield.inference.search.approximation import Guide
 from mixfield.inference.search.constraints import Constraints
 from mixfield.inference.search.explanations import NOISE, is_noise, on_bounds
 from mixfield.inference.search.fused import search_fused
@@ -31,10 +29,13 @@ from mixfield.inference.search.objective import (
     OutOfEvaluationsError,
     PrecisionRaisedError,
 )
-from mixfield.inference.settings import PARAMETERS, Compute, Model, Search, check_settings
+from mixfield.inference.search.pilot import Pilot
+from mixfield.inference.settings import Compute, Model, Search, check_settings
 from mixfield.inference.sizes import check_size, replicates_in
 from mixfield.inference.uncertainty import Uncertainty, uncertainty
-from mixfield.solver.cholesky.factored import Factored
+from mixfield.model.correlation import Correlation
+from mixfield.solver.contract import Solver
+from mixfield.solver.making import make_solver
 from mixfield.solver.placement import useful_threads
 from mixfield.solver.vecchia import Vecchia
 
@@ -52,6 +53,8 @@ def fit(
     compute: Compute = Compute(),
     search: Search = Search(),
     covariates: ArrayLike | None = None,
+    time: ArrayLike | None = None,
+    error: ArrayLike | None = None,
     verify: bool = False,
     progress: Progress | None = None,
     journal: Journal | None = None,
@@ -59,8 +62,10 @@ def fit(
     """Estimate the covariance of one field. A numerical failure is a status, not an exception.
 
     Args:
-        locations: A row of two or three coordinates for each point.
+        locations: A row of one, two or three coordinates for each point.
         covariates: Further columns of the trend, with a row for each point.
+        time: Each value's time, for a model of space and time. Dates are taken in days.
+        error: The known standard deviation of each value's measurement error.
         verify: Evaluate once more in FP64 at the estimate, and report the difference.
         journal: Receives each finished evaluation and fit. Given again, it spares that work.
     """
@@ -72,6 +77,8 @@ def fit(
         compute=compute,
         search=search,
         covariates=covariates,
+        time=time,
+        error=error,
         verify=verify,
         progress=progress,
         journal=journal,
@@ -88,17 +95,19 @@ def fit_replicates(
     compute: Compute = Compute(),
     search: Search = Search(),
     covariates: ArrayLike | None = None,
+    time: ArrayLike | None = None,
+    error: ArrayLike | None = None,
     verify: bool = False,
     progress: Progress | None = None,
     journal: Journal | None = None,
 ) -> list[Fit]:
     """`fit` for each row of `values`. Unless they are fused, no replicate's fit depends on another."""
     check_settings(model=model, compute=compute, search=search)
-    check_size(len(as_locations(locations)), compute, replicates_in(values), verify)
+    check_size(rows_in(locations), compute, replicates_in(values), verify)
     if model.trend is None and search.method == "paper":
         model = replace(model, trend="none")
-    fitter = _Fitter(Problem(locations, values, model, covariates), compute, search, progress, journal)
-    fits = fitter.run()
+    problem = Problem(locations, values, model, covariates, time, error)
+    fits = _Fitter(problem, compute, search, progress, journal).run()
     if verify:
         fits = [_verified(each, {} if journal is None else journal) for each in fits]
     caution_about_stored(
@@ -111,12 +120,11 @@ def _verified(result: Fit, journal: Journal) -> Fit:
     if result.theta is None or result.loglik is None:
         return result
     data = (result.locations, result.values[None], result.model, result.covariates)
-    key = fingerprint(*data, result.compute, result.theta) / "fp64"
+    problem = Problem(*data, result.time, result.error)
+    key = fingerprint(*data, result.compute, result.theta, *problem.beside_locations) / "fp64"
     if (exact := look_up(journal, key)[0]) is None:
         try:
-            exact = float(
-                fp64_logliks(Problem(*data), result.model.complete(result.theta), result.compute)[0]
-            )
+            exact = float(fp64_logliks(problem, problem.complete(result.theta), result.compute)[0])
         except NotPositiveDefiniteError as error:
             exact = str(error)
         journal[key.current] = exact
@@ -143,11 +151,12 @@ class _Searched:
     factorizations: float
     seconds_replayed: float
     result_version: int
+    vecchia: Vecchia
 
 
 def _result_version(objective: Objective) -> int:
     """Of the evaluations that format version 1 saved, only those that `auto` checked are in doubt."""
-    checked = objective.factored.arithmetic.estimated_error is not None
+    checked = objective.solver.arithmetic.estimated_error is not None
     return 1 if checked and objective.replay.used_version_1 else RESULT_VERSION
 
 
@@ -162,16 +171,15 @@ class _Fitter:
     ) -> None:
         self._journal = journal
         self._problem, self._compute, self._search, self._progress = problem, compute, search, progress
-        self._constraints = Constraints(problem.model, search)
-        # A matrix that will not fit is refused first, since a subset may mend the data's other faults.
-        self._factored: Factored | None = Factored(problem.points, compute)
+        self._constraints = Constraints(problem.model, search, problem.locations.shape[1])
+        if search.method == "paper":
+            paper.check_model(self._constraints)
         self._constraints.check_data(problem)
         self._tolerance = search.tolerance or (paper if search.method == "paper" else fast).TOLERANCE
-        self._done = self._searches = 0
-
-    @cached_property
-    def _vecchia(self) -> Vecchia:
-        return Vecchia(self._problem.points, useful_threads(self._problem.n, self._compute))
+        self._pilot = Pilot(problem.sites, useful_threads(problem.n, compute))
+        self._solver: Solver | None = None
+        self._as_new: dict[str, Any] = {}
+        self._done = 0
 
     def run(self) -> list[Fit]:
         journal = {} if self._journal is None else self._journal
@@ -187,57 +195,62 @@ class _Fitter:
                 record = record | {"result_version": 1}
             fits.append(fit_from_record(record, problem, self._compute))
             self._done += 1
-        self._factored = None
+        self._solver = None
         return fits
 
     def _key(self, problem: Problem) -> Fingerprint:
         """A search that is allowed more evaluations goes on from where one with fewer stopped."""
         data = (problem.locations, problem.values, problem.covariates)
-        return fingerprint(*data, problem.model, self._compute, replace(self._search, max_evaluations=1))
+        search = replace(self._search, max_evaluations=1)
+        return fingerprint(*data, problem.model, self._compute, search, *problem.beside_locations)
 
     def _fit(self, problem: Problem, index: int) -> dict[str, Any]:
         found, factorizations, seconds = self._fused if self._search.method == "fused" else ([], 0.0, 0.0)
-        start, mine = time.perf_counter(), found[index] if found else ""
+        start, mine = perf_counter(), found[index] if found else ""
         searched = self._search_alone(problem) if isinstance(mine, str) else mine
         note = f"fitted on its own, because {mine}" if mine and isinstance(mine, str) else ""
         return self._describe(problem, searched, note) | {
             "factorizations": factorizations + searched.factorizations if found else searched.factorizations,
-            "seconds": seconds + searched.seconds_replayed + time.perf_counter() - start,
+            "seconds": seconds + searched.seconds_replayed + perf_counter() - start,
         }
 
-    def _objective(self, problem: Problem) -> Objective:
+    def _objective(self, problem: Problem, typical: Correlation | None) -> Objective:
         # Buffers and plans serve every replicate, but what `auto` learnt from one must not reach the next.
-        if self._factored is None or (self._searches and not self._factored.is_as_new):
-            self._factored = None
-            self._factored = Factored(problem.points, self._compute)
-        self._searches += 1
+        if self._solver is None or typical is not None:
+            self._solver = None  # The matrix never exists twice.
+            self._solver = make_solver(problem.sites, self._compute, typical)
+            self._as_new = self._solver.state()
+        self._solver.restore(self._as_new)
         report = partial(self._progress, self._done) if self._progress else lambda *_: None
         key = self._key(problem)
         # Format version 1 built the trend from the longitudes as they were written: another likelihood.
         replay = Replay(self._journal, replace(key, version_1=key.current) if problem.trend.moved else key)
-        return Objective(problem, self._factored, self._search.max_evaluations, report, replay)
+        return Objective(problem, self._solver, self._search.max_evaluations, report, replay)
 
     @cached_property
     def _fused(self) -> tuple[list[_Searched | str], float, float]:
         """What each replicate gets, or why nothing; and a replicate's share of factorizations and seconds."""
-        count, start = len(self._problem.values), time.perf_counter()
-        objective = self._objective(self._problem)
-        guide = Guide(self._problem, self._constraints, self._vecchia)
+        count, start = len(self._problem.values), perf_counter()
+        guide = self._pilot.approximation(self._problem, self._constraints)
+        objective = self._objective(self._problem, guide.vecchia.typical)
         try:
             outcomes = _restarting(lambda: search_fused(objective, guide, self._tolerance))
         except OutOfEvaluationsError:
             outcomes = ["the shared grid needs more than max_evaluations"] * count
-        shared = objective.factored.arithmetic, 0, 0.0, _result_version(objective)
+        shared = objective.solver.arithmetic, 0, 0.0, _result_version(objective), guide.vecchia
         found = [o if isinstance(o, str) else _Searched(o, "fused", *shared) for o in outcomes]
-        seconds = objective.seconds_replayed + time.perf_counter() - start
+        seconds = objective.seconds_replayed + perf_counter() - start
         return found, objective.factorizations / count, seconds / count
 
     def _search_alone(self, problem: Problem) -> _Searched:
-        objective = self._objective(problem)
+        guide = self._pilot.approximation(problem, self._constraints)
+        objective = self._objective(problem, guide.vecchia.typical)
         if self._search.method == "paper":
-            method, search = "paper", partial(paper.search_as_in_paper, objective, self._constraints)
+            method, search = (
+                "paper",
+                partial(paper.search_as_in_paper, objective, self._constraints, self._pilot),
+            )
         else:
-            guide = Guide(problem, self._constraints, self._vecchia)
             method, search = "fast", partial(fast.search_fast, objective, guide)
         try:
             outcome = _restarting(lambda: search(self._tolerance))
@@ -247,10 +260,11 @@ class _Fitter:
         return _Searched(
             outcome,
             method,
-            objective.factored.arithmetic,
+            objective.solver.arithmetic,
             objective.factorizations,
             objective.seconds_replayed,
             _result_version(objective),
+            guide.vecchia,
         )
 
     def _describe(self, problem: Problem, searched: _Searched, note: str) -> dict[str, Any]:
@@ -262,24 +276,25 @@ class _Fitter:
         if outcome.point is not None and outcome.evaluation is not None:
             correlation, evaluation = outcome.point.correlation, outcome.evaluation
             variance = float(evaluation.variances(outcome.point.variance)[0])
-            estimates = (variance, correlation.range, correlation.smoothness, correlation.noise * variance)
-            theta = dict(zip(PARAMETERS, estimates, strict=True)) | constraints.fixed
-            errors = uncertainty(self._vecchia, problem.model, theta, constraints.free, outcome.at_bound)
+            found = {"variance": variance, "nugget": correlation.noise * variance, **correlation.theta}
+            theta = {name: found[name] for name in constraints.parameters} | constraints.fixed
+            errors = uncertainty(searched.vecchia, problem.model, theta, constraints.free, outcome.at_bound)
             loglik = float(evaluation.logliks(variance)[0])
             if status == "converged" and outcome.at_bound:
-                far = correlation.apply(np.array([self._vecchia.diameter**2]))[0] > 0.5
+                far = correlation.at(problem.extent.diameter) > 0.5
                 status = "at_bound"
                 message = on_bounds(outcome.at_bound, theta, constraints, searched.method, far)
-            if status != "max_evaluations" and is_noise(problem, correlation, loglik, self._vecchia.spacing):
+            if status != "max_evaluations" and is_noise(problem, correlation, loglik):
                 # The paper's bounds, or the caller's, may be all that keeps the fit from the correlation.
                 limited = constraints.lower or constraints.upper or searched.method == "paper"
                 message = "; ".join(filter(None, (message if limited else "", NOISE)))
             if not constraints.has_nugget:
                 del theta["nugget"]
             coefficients = problem.trend.coefficients(evaluation.coefficients[0])
-        return asdict(errors) | {
+        return {
+            **{name: value for name, value in asdict(errors).items() if name != "note"},
             "status": status,
-            "message": "; ".join(filter(None, (message, note))),
+            "message": "; ".join(filter(None, (message, errors.note, note))),
             "method": searched.method,
             "theta": theta,
             "loglik": loglik,

@@ -9,21 +9,21 @@ from scipy.linalg import lapack
 from mixfield.arrays import Floats, Indices
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import InputError, NumericalError, shown
-from mixfield.inference.checks import as_covariates, as_field, as_locations, check_count, check_distinct
-from mixfield.inference.labels import (
-    check_longitude_first,
-    check_same_rows,
-    column_names,
-    matched_coordinates,
-    matched_covariates,
+from mixfield.inference.checks import (
+    as_field,
+    check_count,
+    rows_in,
 )
-from mixfield.inference.problem import Problem, correlation_of
+from mixfield.inference.labels import (
+    check_same_rows,
+)
+from mixfield.inference.problem import Problem
 from mixfield.inference.results import Prediction, Simulation
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
-from mixfield.model.distance import embed
-from mixfield.solver.cholesky.conditioning import Conditional, Conditioner
-from mixfield.solver.cholesky.factored import Factored
-from mixfield.solver.cholesky.refinement import refined_solve, regenerated_product
+from mixfield.inference.targets import TargetSites
+from mixfield.model.correlation import Correlation
+from mixfield.solver.contract import Conditional
+from mixfield.solver.making import make_solver
 from mixfield.solver.memory import check_room
 from mixfield.solver.ordering import morton_order
 
@@ -61,84 +61,61 @@ class Kriging:
         theta: Theta,
         compute: Compute,
         targets: ArrayLike,
-        covariates: ArrayLike | None,
+        covariates: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> None:
-        self.problem = problem
-        check_same_rows(targets, covariates=covariates)
-        targets = matched_coordinates(targets, problem.coordinate_names)
-        if problem.model.distance != "euclidean":
-            check_longitude_first(column_names(targets), "targets")
-        self.targets = as_locations(targets, "targets")
-        covariates = matched_covariates(covariates, problem.covariate_names)
-        covariates = as_covariates(covariates, len(self.targets), "targets' covariates")
-        for what, at_targets, at_data in (
-            ("coordinates", self.targets, problem.locations),
-            ("covariates", covariates, problem.covariates),
-        ):
-            if at_targets.shape[1] != at_data.shape[1]:
-                raise InputError(
-                    f"the targets have {at_targets.shape[1]} {what} and the data {at_data.shape[1]}: "
-                    "give both the same"
-                )
-        self.points = embed(self.targets, problem.model.distance)
-        self._basis = problem.trend.basis_at(self.targets, covariates)
-        theta = problem.model.complete(theta)
-        self.factored = Factored(problem.points, compute)
-        if not theta["nugget"]:
-            check_distinct(problem.points)
+        self.problem, self.targets = problem, TargetSites.of(problem, targets, covariates, time)
+        theta = problem.complete(theta)
+        self.correlation = Correlation.of(problem.model, theta)
+        self.solver = make_solver(problem.sites, compute, self.correlation)
         self.variance, self._nugget = theta["variance"], theta["nugget"]
-        evaluation = problem.evaluate(self.factored, correlation_of(problem.model, theta), self.variance)
+        evaluation, of_trend = problem.evaluate_with_trend(self.solver, self.correlation, self.variance)
         self._beta = evaluation.coefficients[0]
-        self.conditioner = Conditioner(self.factored)
         residuals = problem.values[0] - problem.trend.basis @ self._beta
         self._columns = np.column_stack([problem.trend.basis, residuals])
-        self._half_solved = self.factored.half_solve(self._columns)
-        self._trend_root = np.linalg.inv(np.linalg.qr(self._half_solved[:, :-1], mode="r"))
+        self._condition = self.solver.conditioner(self._columns)
+        self._trend_root = np.linalg.inv(np.linalg.qr(of_trend, mode="r"))
 
-    def block(self, rows: ArrayLike | slice) -> tuple[Floats, Floats, Conditional]:
+    def block(self, rows: Indices | slice) -> tuple[Floats, Floats, Conditional]:
         """The means; g, with g g^T the trend's share of the covariance; and the field's share."""
-        points, basis = self.points[rows], self._basis[rows]  # type: ignore[index]
-        conditional = self.conditioner.at(points)
-        kriged = conditional.mean(self._columns, self._half_solved)
-        h = basis - kriged[:, :-1]
-        mean = basis @ self._beta + kriged[:, -1]
+        basis, conditional = self.targets.basis[rows], self._condition(self.targets.points[rows])
+        h = basis - conditional.means[:, :-1]
+        mean = basis @ self._beta + conditional.means[:, -1]
         # At an observed site the answer is the observation itself, and not that plus rounding.
-        exact = (conditional.variance == 0) & ~conditional.cross.any(axis=0) & (np.abs(h) < 1e-12).all(axis=1)
-        h[exact], mean[exact] = 0.0, (conditional.regression @ self.problem.values[0])[exact]
+        exact = (conditional.sites >= 0) & (np.abs(h) < 1e-12).all(axis=1)
+        h[exact], mean[exact] = 0.0, self.problem.values[0][conditional.sites[exact]]
         return mean, h @ self._trend_root, conditional
 
     def predict(self, refine: bool = False) -> Prediction:
-        mean, variance = np.empty((2, len(self.points)))
+        mean, variance = np.empty((2, len(self.targets.points)))
         # Targets that lie together share their neighbours.
-        order = morton_order(self.points)
+        order = morton_order(self.correlation.coordinates(self.targets.points))
         block = int(np.clip(_NUMBERS_IN_BLOCK // self.problem.n // 64 * 64, *_TARGETS_IN_BLOCK))
         for start in range(0, len(order), block):
             rows = order[start : start + block]
             mean[rows], of_trend, conditional = self.block(rows)
-            variance[rows] = self.variance * (conditional.variance + np.vecdot(of_trend, of_trend))
+            variance[rows] = self.variance * (conditional.variances + np.vecdot(of_trend, of_trend))
         return Prediction(
             mean=np.where(variance == 0, mean, self._refined_means()) if refine else mean,
             variance=np.maximum(variance, 0.0),
             clipped=int(np.sum(variance < 0)),
-            arithmetic=self.factored.arithmetic,
+            arithmetic=self.solver.arithmetic,
             nugget=self._nugget,
         )
 
     def weights(self, rows: Indices) -> tuple[Floats, Floats]:
         """For a few targets: the weights of the observations, a column for each, and the variances."""
         _, of_trend, conditional = self.block(rows)
-        towards = conditional.cross + self.problem.trend.basis @ (self._trend_root @ of_trend.T)
-        variance = self.variance * (conditional.variance + np.vecdot(of_trend, of_trend))
-        return conditional.regression.toarray().T + self.factored.solve(towards), variance
+        variance = self.variance * (conditional.variances + np.vecdot(of_trend, of_trend))
+        return conditional.weights(self.problem.trend.basis @ (self._trend_root @ of_trend.T)), variance
 
     def _refined_means(self) -> Floats:
-        problem, factored = self.problem, self.factored
-        solved = refined_solve(factored, self._columns)
-        gram = problem.trend.basis.T @ solved
+        solved = self.solver.solve(self._columns, refine=True)
+        gram = self.problem.trend.basis.T @ solved
         step = np.linalg.solve(gram[:, :-1], gram[:, -1])
         weights = solved[:, -1] - solved[:, :-1] @ step
-        field = regenerated_product(factored, factored.correlation, self.points, weights[:, None])
-        return np.asarray(self._basis @ (self._beta + step) + field[:, 0])
+        field = self.solver.multiply(self.correlation, self.targets.points, weights[:, None])
+        return np.asarray(self.targets.basis @ (self._beta + step) + field[:, 0])
 
 
 @serial_blas()
@@ -152,17 +129,22 @@ def predict(
     compute: Compute = Compute(),
     covariates: ArrayLike | None = None,
     target_covariates: ArrayLike | None = None,
+    time: ArrayLike | None = None,
+    target_time: ArrayLike | None = None,
+    error: ArrayLike | None = None,
     refine: bool = False,
 ) -> Prediction:
     """Krige at `targets`, a block at a time, so that memory does not grow with n times their number.
 
     Args:
+        time, target_time: For a model of space and time: a time for each point, or one for them all.
+        error: The known standard deviation of each value's measurement error.
         refine: Bring the means to FP64 accuracy by iterative refinement. The variances stay the factor's.
     """
     check_settings(model=model, compute=compute)
     check_same_rows(locations, values=values)
-    problem = Problem(locations, as_field(values), model, covariates)
-    return Kriging(problem, theta, compute, targets, target_covariates).predict(refine)
+    problem = Problem(locations, as_field(values), model, covariates, time, error)
+    return Kriging(problem, theta, compute, targets, target_covariates, target_time).predict(refine)
 
 
 @serial_blas()
@@ -176,20 +158,22 @@ def simulate_conditional(
     compute: Compute = Compute(),
     covariates: ArrayLike | None = None,
     target_covariates: ArrayLike | None = None,
+    time: ArrayLike | None = None,
+    target_time: ArrayLike | None = None,
+    error: ArrayLike | None = None,
     draws: int = 1,
     seed: int = 0,
 ) -> Simulation:
     """Draw the field jointly at `targets`, given the data. The draws have `predict`'s means and variances."""
     check_count("draws", draws)
     check_count("seed", seed, least=0)
-    targets = matched_coordinates(targets, column_names(locations))
-    check_targets(len(as_locations(locations)), len(as_locations(targets, "targets")), draws)
+    check_targets(rows_in(locations), rows_in(targets), draws)
     check_settings(model=model, compute=compute)
     check_same_rows(locations, values=values)
-    problem = Problem(locations, as_field(values), model, covariates)
-    kriging = Kriging(problem, theta, compute, targets, target_covariates)
+    problem = Problem(locations, as_field(values), model, covariates, time, error)
+    kriging = Kriging(problem, theta, compute, targets, target_covariates, target_time)
     mean, of_trend, conditional = kriging.block(slice(None))
-    covariance = kriging.conditioner.covariance(kriging.points, conditional)
+    covariance = conditional.covariance()
     covariance += of_trend @ of_trend.T
     variances = covariance.diagonal().copy()
     # Pivoting copes with a singular covariance, as at observed or repeated targets, with no jitter.
@@ -201,4 +185,5 @@ def simulate_conditional(
             "use precision 100D, or targets that lie further apart"
         )
     white = np.random.default_rng(seed).standard_normal((draws, rank))
-    return Simulation(locations=kriging.targets, values=mean + math.sqrt(kriging.variance) * white @ root.T)
+    drawn = mean + math.sqrt(kriging.variance) * white @ root.T
+    return Simulation(locations=kriging.targets.locations, values=drawn, time=kriging.targets.time)

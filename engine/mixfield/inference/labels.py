@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from mixfield.errors import InputError
-from mixfield.inference.cautions import caution
+from mixfield.errors import InputError, caution
 
 _AXES = {"x": re.compile(r"x|lon.*|lng|east.*", re.I), "y": re.compile(r"y|lat.*|north.*", re.I)}
 
@@ -92,3 +91,16 @@ def check_same_rows(locations: Any, **others: Any) -> None:
 
 def _index(given: Any) -> Any:
     return given.index if hasattr(given, "iloc") else None
+
+
+def split_column(table: Any, name: object, given: Any, keyword: str) -> tuple[Any, Any]:
+    """The table without the column that the model names for `keyword`, and that column or what was given."""
+    if isinstance(name, str) and name in column_names(table) and hasattr(table, "columns"):
+        rest = table[[each for each in column_names(table) if each != name]]
+        return rest, table[name] if given is None else given
+    if name and given is None:
+        column = f", or a data frame with the column {name!r}" * isinstance(name, str)
+        raise InputError(
+            f"the model has {keyword.removeprefix('target_')}s, and none are given: give {keyword}={column}"
+        )
+    return table, given

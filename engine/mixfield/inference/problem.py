@@ -1,31 +1,35 @@
-"""Data and model together, and the likelihood that any half-solve gives them."""
+"""Data and model together, and the likelihood that any solver gives them."""
 
 import copy
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
-from mixfield.inference.checks import as_covariates, as_locations, as_replicates
-from mixfield.inference.labels import check_longitude_first, check_same_rows, column_names
+from mixfield.inference.checks import (
+    as_covariates,
+    as_errors,
+    as_locations,
+    as_replicates,
+    as_times,
+    check_distinct,
+)
+from mixfield.inference.labels import check_longitude_first, check_same_rows, column_names, split_column
 from mixfield.inference.settings import Model, Theta
 from mixfield.model.correlation import Correlation
-from mixfield.model.distance import embed
+from mixfield.model.extent import Extent
+from mixfield.model.sites import Sites
 from mixfield.model.trend import Trend
-from mixfield.solver.cholesky.factored import Factored
-
-
-def correlation_of(model: Model, theta: Theta) -> Correlation:
-    noise = theta["nugget"] / theta["variance"]
-    return Correlation(model.kernel, model.distance, theta["range"], theta["smoothness"], noise)
+from mixfield.solver.contract import Solver
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """All that one factorization says, for every replicate and for any variance.
+    """All that one evaluation says, for every replicate and for any variance.
 
     Attributes:
         log_determinant: Of K; under REML, of the correlation among orthonormal contrasts.
@@ -59,11 +63,44 @@ class Evaluation:
         return np.asarray(-(scale + self.log_determinant + self.squares / variances) / 2)
 
 
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """A caller's locations, times and known errors, checked; and the model, with those two resolved."""
+
+    model: Model
+    locations: Floats
+    time: Floats | None
+    error: Floats | None
+    names: tuple[str, ...]
+    sites: Sites
+
+    @classmethod
+    def of(cls, given: ArrayLike, model: Model, time: ArrayLike | None, error: ArrayLike | None) -> "Placed":
+        given, time = split_column(given, model.time, time, "time")
+        given, error = split_column(given, model.error, error, "error")
+        model = replace(model, time=model.time or time is not None, error=model.error or error is not None)
+        if model.distance != "euclidean":
+            check_longitude_first(column_names(given), "locations")
+        locations = as_locations(given)
+        times = None if time is None else as_times(time, len(locations))
+        errors = None if error is None else as_errors(error, len(locations))
+        return cls(
+            model, locations, times, errors, column_names(given), Sites.of(model, locations, times, errors)
+        )
+
+
+def complete(model: Model, theta: Theta, locations: Floats, sites: Sites) -> dict[str, float]:
+    theta = model.complete(theta, locations.shape[1])
+    if not theta["nugget"]:
+        check_distinct(sites)
+    return theta
+
+
 class Problem:
-    """Checked replicates on shared locations.
+    """Checked replicates on shared sites.
 
     Attributes:
-        points: The locations, embedded.
+        model: With its trend, and whether it has times and known errors, resolved.
         coordinate_names, covariate_names: Those of a data frame's columns. Arrays have none.
         columns: The trend's basis, then each replicate less its least-squares trend. Taking that out
             first changes no likelihood, and keeps a large mean from swamping the field.
@@ -71,21 +108,37 @@ class Problem:
     """
 
     def __init__(
-        self, locations: ArrayLike, values: ArrayLike, model: Model, covariates: ArrayLike | None
+        self,
+        locations: ArrayLike,
+        values: ArrayLike,
+        model: Model,
+        covariates: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        error: ArrayLike | None = None,
     ) -> None:
-        trend = model.trend or "constant"
-        self.model = replace(model, trend=trend)
-        self.coordinate_names, self.covariate_names = column_names(locations), column_names(covariates)
-        if model.distance != "euclidean":
-            check_longitude_first(self.coordinate_names, "locations")
-        check_same_rows(locations, covariates=covariates)
-        self.locations = as_locations(locations)
+        check_same_rows(locations, covariates=covariates, time=time, error=error)
+        placed, trend = Placed.of(locations, model, time, error), model.trend or "constant"
+        self.model, self.sites = replace(placed.model, trend=trend), placed.sites
+        self.locations, self.time, self.error = placed.locations, placed.time, placed.error
+        self.coordinate_names, self.covariate_names = placed.names, column_names(covariates)
         self.n = len(self.locations)
         self.covariates = as_covariates(covariates, self.n)
-        self.points = embed(self.locations, model.distance)
         self.trend = Trend(trend, self.locations, self.covariates, model.distance)
         self.terms = self.trend.basis.shape[1]
         self._hold(as_replicates(values, self.n))
+
+    @cached_property
+    def extent(self) -> Extent:
+        return Extent.of(self.sites)
+
+    @property
+    def beside_locations(self) -> list[Floats | None]:
+        """The times and the known errors as parts of a key. Data that have neither add nothing to it."""
+        return [] if self.time is None and self.error is None else [self.time, self.error]
+
+    def complete(self, theta: Theta) -> dict[str, float]:
+        """Check theta against the model and these sites, and return every parameter."""
+        return complete(self.model, theta, self.locations, self.sites)
 
     def _hold(self, values: Floats) -> None:
         self.values = values
@@ -97,11 +150,11 @@ class Problem:
         single._hold(self.values[index : index + 1].copy())
         return single
 
-    def summarise(self, log_determinant: float, half_solved: Floats) -> tuple[Evaluation, Floats]:
-        """Generalised least squares on the half-solved `columns`. Also returns the half-solved residuals."""
-        basis, triangle = np.linalg.qr(half_solved[:, : self.terms])
-        projections = basis.T @ half_solved[:, self.terms :]
-        residuals = half_solved[:, self.terms :] - basis @ projections
+    def summarise(self, log_determinant: float, root: Floats) -> tuple[Evaluation, Floats]:
+        """Generalised least squares, and its residuals, from a `root` of columns^T K^-1 columns."""
+        basis, triangle = np.linalg.qr(root[:, : self.terms])
+        projections = basis.T @ root[:, self.terms :]
+        residuals = root[:, self.terms :] - basis @ projections
         freedom = self.n
         if self.model.reml:
             log_determinant += 2 * float(np.log(np.abs(triangle.diagonal())).sum())
@@ -110,11 +163,17 @@ class Problem:
         squares = np.einsum("ir,ir->r", residuals, residuals)
         return Evaluation(log_determinant, squares, coefficients, freedom), residuals
 
-    def evaluate(self, factored: Factored, correlation: Correlation, variance: float | None) -> Evaluation:
-        """Generate, factor and solve, until the factor passes its check."""
-        while True:
-            factored.factor(correlation)
-            half_solved = factored.half_solve(self.columns)
-            evaluation, residuals = self.summarise(factored.log_determinant(), half_solved)
-            if factored.check(residuals / np.sqrt(evaluation.variances(variance))):
-                return evaluation
+    def evaluate(self, solver: Solver, correlation: Correlation, variance: float | None) -> Evaluation:
+        """With no variance, the solver's tolerance is met at the one that maximises the likelihood."""
+        return self.evaluate_with_trend(solver, correlation, variance)[0]
+
+    def evaluate_with_trend(
+        self, solver: Solver, correlation: Correlation, variance: float | None
+    ) -> tuple[Evaluation, Floats]:
+        """Also gives columns whose inner products are those of the trend's basis under K^-1."""
+
+        def summarise(log_determinant: float, root: Floats) -> tuple[tuple[Evaluation, Floats], Floats]:
+            evaluation, residuals = self.summarise(log_determinant, root)
+            return (evaluation, root[:, : self.terms]), residuals / np.sqrt(evaluation.variances(variance))
+
+        return solver.evaluate(correlation, self.columns, summarise)

@@ -10,10 +10,17 @@ __all__ = ["Arithmetic", "Likelihood", "Prediction", "Simulation"]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Simulation:
-    """Fields on shared locations: `locations` is (n, dimensions) and `values` is (replicates, n)."""
+    """Fields on shared locations: `locations` is (n, dimensions) and `values` is (replicates, n).
+
+    Attributes:
+        time: Each point's time, for a model of space and time.
+        error: The standard deviation of the known error that each value was given, if any.
+    """
 
     locations: Floats
     values: Floats
+    time: Floats | None = None
+    error: Floats | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

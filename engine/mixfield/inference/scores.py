@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import erf, ndtri
 
 from mixfield.errors import InputError
-from mixfield.inference.checks import as_field, as_replicates
+from mixfield.inference.checks import as_errors, as_field, as_replicates
 from mixfield.inference.results import Prediction
 
 _MISSES = 0.05
@@ -33,13 +33,25 @@ class Scores:
     coverage: float
 
 
-def score(prediction: Prediction, held_out: ArrayLike, *, nugget: float | None = None) -> Scores:
-    """A held-out value has a nugget beside the field's variance: the prediction's, unless one is given."""
+def score(
+    prediction: Prediction,
+    held_out: ArrayLike,
+    *,
+    nugget: float | None = None,
+    error: ArrayLike | None = None,
+) -> Scores:
+    """Score the normal forecast of each held-out value.
+
+    Args:
+        nugget: A value has this variance beside the field's. By default it is the prediction's.
+        error: The known standard deviation of each held-out value's measurement error, which adds to that.
+    """
     nugget = prediction.nugget if nugget is None else nugget
     (truth,) = as_replicates(as_field(held_out), len(prediction.mean))
     if not 0 <= nugget < math.inf:
         raise InputError(f"nugget is {nugget}: it must be zero or more")
-    miss, deviation = np.abs(prediction.mean - truth), np.sqrt(prediction.variance + nugget)
+    known = 0.0 if error is None else as_errors(error, len(truth)) ** 2
+    miss, deviation = np.abs(prediction.mean - truth), np.sqrt(prediction.variance + nugget + known)
     # With no deviation the forecast is a point, and its CRPS is the miss.
     z = np.divide(miss, deviation, out=np.full(len(miss), np.inf), where=deviation > 0)
     spread = (math.sqrt(2) * np.exp(-(z**2) / 2) - 1) / math.sqrt(math.pi)

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixfield.errors import InputError
-from mixfield.inference.checks import as_locations, check_count, check_distinct
-from mixfield.inference.designs import DESIGNS, Seed, jittered_grid
-from mixfield.inference.problem import correlation_of
+from mixfield.inference.checks import check_count, rows_in
+from mixfield.inference.designs import DESIGNS, Seed, jittered_grid, uniform_times
+from mixfield.inference.problem import Placed, complete
 from mixfield.inference.results import Simulation
 from mixfield.inference.settings import Compute, Model, Theta, check_choice, check_settings
 from mixfield.inference.sizes import check_size
-from mixfield.model.distance import embed
-from mixfield.solver.cholesky.factored import Factored
+from mixfield.model.correlation import Correlation
+from mixfield.solver.making import make_solver
 from mixfield.solver.remedies import Remedies, advising
 
 __all__ = ["check_simulation", "jittered_grid", "simulate", "simulate_at"]
@@ -29,6 +29,9 @@ def simulate(
     replicates: int = 1,
     seed: int = 0,
     design: str = "jittered-grid",
+    dimensions: int = 2,
+    time: ArrayLike | None = None,
+    error: ArrayLike | None = None,
     model: Model = Model(),
     compute: Compute | None = None,
 ) -> Simulation:
@@ -38,24 +41,31 @@ def simulate(
     one. The arithmetic is FP64, whatever the precision in `compute`.
 
     Args:
-        n: The number of locations, or the sites themselves, as a row of two or three coordinates for
+        n: The number of locations, or the sites themselves, as a row of one, two or three coordinates for
             each. The values come in the order of the sites, which may repeat if theta has a nugget.
         design: Where the n locations lie: `jittered-grid`, `uniform` or `clustered`.
+        dimensions: How many coordinates the n locations have: 1, 2 or 3.
+        time: Each location's time. For a model of space and time, they are by default uniform from 0 to 1.
+        error: The standard deviation of a measurement error to add to each value.
     """
     check_count("replicates", replicates)
     check_count("seed", seed, least=0)
     check_choice("design", design, DESIGNS)
     if isinstance(n, Number) and not isinstance(n, Integral):
         raise InputError(f"n is {n}: give a whole number of locations, or an array of sites")
-    sites = None if _is_count(n) else as_locations(n, "sites")
-    if sites is not None and design != "jittered-grid":
-        raise InputError(f"design {design!r} chooses locations, and the sites are given: leave it out")
-    count = int(np.asarray(n)) if sites is None else len(sites)
+    if not (designed := _is_count(n)) and (design, dimensions) != ("jittered-grid", 2):
+        chosen = f"design {design!r}" if dimensions == 2 else "dimensions"
+        raise InputError(f"{chosen} chooses locations, and the sites are given: leave it out")
+    if dimensions not in (1, 2, 3):
+        raise InputError(f"dimensions is {dimensions}: choose 1, 2 or 3")
+    count = int(np.asarray(n)) if designed else rows_in(n)
     check_count("n", count)
     check_simulation(count, replicates, model, compute or Compute())
     of_locations, *of_fields = np.random.SeedSequence(seed).spawn(replicates + 1)
-    locations = DESIGNS[design](count, of_locations) if sites is None else sites
-    return simulate_at(locations, theta, of_fields, model=model, compute=compute)
+    if time is None and (model.time is True or (model.family.of_time and not model.time)):
+        time = uniform_times(count, of_locations)
+    locations = DESIGNS[design](count, of_locations, dimensions) if designed else n
+    return simulate_at(locations, theta, of_fields, model=model, compute=compute, time=time, error=error)
 
 
 def _is_count(n: object) -> bool:
@@ -78,17 +88,17 @@ def simulate_at(
     *,
     model: Model = Model(),
     compute: Compute | None = None,
+    time: ArrayLike | None = None,
+    error: ArrayLike | None = None,
 ) -> Simulation:
     """One zero-mean field for each seed, all from one FP64 factor of the points in Morton order."""
     compute = compute or Compute()
     check_count("the number of seeds", len(seeds))
-    locations = as_locations(locations)
-    check_simulation(len(locations), len(seeds), model, compute)
-    theta = model.complete(theta)
-    points = embed(locations, model.distance)
-    if not theta["nugget"]:
-        check_distinct(points)
-    factored = Factored(points, replace(compute, precision="100D", ordering="morton"))
-    factored.factor(correlation_of(model, theta))
-    white = np.array([np.random.default_rng(seed).standard_normal(len(points)) for seed in seeds])
-    return Simulation(locations=locations, values=math.sqrt(theta["variance"]) * factored.colour(white))
+    check_simulation(rows_in(locations), len(seeds), model, compute)
+    placed = Placed.of(locations, model, time, error)
+    theta = complete(placed.model, theta, placed.locations, placed.sites)
+    # The order is that of the points as they are, so that one seed gives like fields at like parameters.
+    solver = make_solver(placed.sites, replace(compute, precision="100D", ordering="morton"))
+    white = np.array([np.random.default_rng(seed).standard_normal(len(placed.sites)) for seed in seeds])
+    values = math.sqrt(theta["variance"]) * solver.simulate(Correlation.of(placed.model, theta), white)
+    return Simulation(locations=placed.locations, values=values, time=placed.time, error=placed.error)

@@ -7,22 +7,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.inference.problem import correlation_of
-from mixfield.inference.settings import Model, Theta
-from mixfield.model.kernels import KERNELS
+from mixfield.model.correlation import Correlation
+from mixfield.model.kernel import Kernel, Theta
+from mixfield.model.model import Model
 from mixfield.solver.vecchia import Vecchia
 
 # Derivatives come from differences, which leave a scaled information matrix with errors of about this size.
 _SINGULAR = 1e-10
 # An information below the square of this would give a standard error of a million times the estimate.
 _LEAST_ROOT = 1e-6
+# Under isotropy, log(ratio) over its standard error is the length of two standard normals: 95% are less.
+_ANISOTROPIC_FROM = 2.45
+_STEP = 1e-6
+
+NO_ANGLE = "the ratio does not differ clearly from 1, so the angle is undetermined and has no standard error"
 
 
 @dataclass(frozen=True)
 class Uncertainty:
+    """`note` says why an estimate that is not on a bound has no standard error, if the reason is known."""
+
     standard_errors: dict[str, float | None]
     microergodic: float | None
     microergodic_error: float | None
+    note: str = ""
 
 
 def _inverse(information: Floats) -> Floats | None:
@@ -35,9 +43,10 @@ def _inverse(information: Floats) -> Floats | None:
     return np.asarray(np.linalg.inv(scaled) / np.outer(scale, scale))
 
 
-def microergodic_of(kernel: str, theta: Theta) -> float | None:
-    """None where it is beyond FP64."""
-    power = KERNELS[kernel].microergodic_power(theta["smoothness"])
+def microergodic_of(kernel: Kernel, theta: Theta) -> float | None:
+    """None where the kernel has none, or it is beyond FP64."""
+    if (power := kernel.microergodic_power(theta)) is None:
+        return None
     logarithm = math.log(theta["variance"]) - power * math.log(theta["range"])
     return math.exp(logarithm) if abs(logarithm) < 700 else None
 
@@ -46,30 +55,37 @@ def uncertainty(
     vecchia: Vecchia, model: Model, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
 ) -> Uncertainty:
     """A parameter on a bound gets no standard error. It was estimated all the same, so it widens the rest."""
-    power = KERNELS[model.kernel].microergodic_power
-    log_range, smoothness = math.log(theta["range"]), theta["smoothness"]
-    microergodic = microergodic_of(model.kernel, theta)
+    microergodic = microergodic_of(model.family, theta)
     errors: dict[str, float | None] = dict.fromkeys(free)
-    information = vecchia.information(correlation_of(model, theta), free) if free else None
+    declared = model.parameters
+    information = (
+        vecchia.information(Correlation.of(model, theta), [declared[n] for n in free]) if free else None
+    )
     if information is None:
         return Uncertainty(errors, microergodic, None)
-    # On some bounds, as at a range far below the spacing, a parameter no longer changes the covariance.
+    # A parameter may no longer change the covariance: the range far below the spacing, the angle at ratio 1.
     felt = np.sqrt(information.diagonal()) > _LEAST_ROOT
-    kept = [index for index, name in enumerate(free) if felt[index] or name not in at_bound]
-    names = [free[index] for index in kept]
+    kept = [at for at, name in enumerate(free) if felt[at] or name not in (*at_bound, "angle")]
+    names = [free[at] for at in kept]
     if not names or (covariance := _inverse(information[np.ix_(kept, kept)])) is None:
         return Uncertainty(errors, microergodic, None)
-    for name, variance in zip(names, covariance.diagonal(), strict=True):
-        if name not in at_bound:
-            errors[name] = math.sqrt(variance) * theta["variance" if name == "nugget" else name]
-    # The delta method, on the logarithm of variance / range^power.
-    power_slope = (power(smoothness * (1 + 1e-6)) - power(smoothness)) / 1e-6
-    slopes = {
-        "variance": 1.0,
-        "range": -power(smoothness),
-        "smoothness": -power_slope * log_range,
-        "nugget": 0.0,
-    }
-    gradient = np.array([slopes[name] for name in names])
-    relative = math.sqrt(gradient @ covariance @ gradient)
-    return Uncertainty(errors, microergodic, microergodic and microergodic * relative)
+    deviations = dict(zip(names, np.sqrt(covariance.diagonal()).tolist(), strict=True))
+    for name in deviations.keys() - at_bound:
+        errors[name] = deviations[name] * declared[name].step_unit(theta)
+    note = ""
+    if "angle" in free and -math.log(theta["ratio"]) <= _ANISOTROPIC_FROM * deviations.get("ratio", 0.0):
+        errors["angle"], note = None, NO_ANGLE
+    if not microergodic:
+        return Uncertainty(errors, microergodic, None, note)
+    gradient = np.array([_slope(model, theta, name) for name in names])
+    return Uncertainty(errors, microergodic, microergodic * math.sqrt(gradient @ covariance @ gradient), note)
+
+
+def _slope(model: Model, theta: Theta, name: str) -> float:
+    """Of log(variance / range^power), for the delta method."""
+    kernel = model.family
+    power = kernel.microergodic_power(theta) or 0.0
+    if name in ("variance", "range"):
+        return 1.0 if name == "variance" else -power
+    further = {**theta, name: model.parameters[name].stepped(theta[name], _STEP)}
+    return -((kernel.microergodic_power(further) or 0.0) - power) / _STEP * math.log(theta["range"])

@@ -1,7 +1,9 @@
-"""A correlation function with its parameters set, which fills blocks of the matrix."""
+"""A model's correlation with its parameters set, which fills blocks of the matrix."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.introspect import opt_func_info
@@ -9,9 +11,11 @@ from scipy.spatial.distance import cdist
 
 from mixfield.arrays import Floats, Stored
 from mixfield.devices.scratch import scratch, strips
-from mixfield.model.cubic_table import CubicTable
 from mixfield.model.distance import chords_to_arcs
-from mixfield.model.kernels import KERNELS
+from mixfield.model.kernel import Kernel, Theta
+from mixfield.model.model import Model
+from mixfield.model.sites import Sites
+from mixfield.model.tabulation import Values, apply_lags, tabulated
 
 # NumPy's FP64 exp and log are vectorised for AVX-512 alone. Elsewhere the table is twice as fast as a
 # closed form, once there are enough numbers to repay building it.
@@ -20,59 +24,161 @@ FAST_EXP = _EXP_TARGET.startswith(("X86_V4", "AVX512"))
 _REPAYS_TABLE = 80_000
 
 
-@lru_cache(maxsize=8)
-def table_of(kernel_name: str, range_: float, smoothness: float) -> CubicTable:
-    kernel = KERNELS[kernel_name]
-    return CubicTable(lambda distances: kernel.correlation(distances, range_, smoothness))
+class Separations(NamedTuple):
+    """Squared distances between coordinates. A kernel with its own law in time has the squared lags apart."""
+
+    squares: Floats
+    lags: Floats | None
 
 
 @dataclass(frozen=True)
 class Correlation:
-    """The matrix K = R + noise I. The variance stays outside, so no precision meets the data's units.
+    """The matrix K = R + diag(nuggets). The variance stays outside, so no precision meets the data's units.
+
+    Its blocks are between `coordinates`, in which the field is isotropic and near means correlated.
 
     Attributes:
+        values: Every parameter but the variance and the nugget, by name.
         noise: The nugget divided by the variance.
+        error_weight: One over the variance if the values have known errors, and otherwise zero.
     """
 
-    kernel: str
+    kernel: Kernel
     distance: str
-    range: float
-    smoothness: float
+    values: Values
     noise: float = 0.0
+    error_weight: float = 0.0
 
-    def apply(self, squares: Floats) -> Floats:
-        """Turn contiguous squared distances between embedded points into correlations, in place."""
-        if self.distance == "great-circle":
-            chords_to_arcs(squares)
-        in_place = KERNELS[self.kernel].in_place
-        with np.errstate(divide="ignore", over="ignore"):
-            if in_place is not None and (FAST_EXP or squares.size < _REPAYS_TABLE):
-                in_place(squares, self.range, self.smoothness)
-            else:
-                table_of(self.kernel, self.range, self.smoothness)(squares)
-        return squares
+    @classmethod
+    def of(cls, model: Model, theta: Theta) -> "Correlation":
+        """`theta` is complete."""
+        values = tuple((name, theta[name]) for name in model.parameters if name not in ("variance", "nugget"))
+        weight = 1 / theta["variance"] if model.error else 0.0
+        return cls(model.family, model.distance, values, theta["nugget"] / theta["variance"], weight)
 
-    def strip(self, first: Floats, second: Floats) -> Floats:
-        """R between a few points and many, in an array that this thread's next strip overwrites."""
-        return self.apply(
-            cdist(first, second, "sqeuclidean", out=scratch("strip", (len(first), len(second))))
+    @cached_property
+    def theta(self) -> Theta:
+        return dict(self.values)
+
+    @property
+    def numbers(self) -> list[float]:
+        """All that tells it from another of the same model. Checkpoints hold these, in this order."""
+        return [*self.theta.values(), self.noise, *[self.error_weight] * bool(self.error_weight)]
+
+    def changed(self, **values: float) -> "Correlation":
+        return replace(self, values=tuple({**self.theta, **values}.items()))
+
+    @cached_property
+    def geometry(self) -> tuple[float, float, float] | None:
+        """The angle, the ratio and the distance for a unit of time. None where coordinates are the points."""
+        theta = self.theta
+        speed = theta["range"] / theta["time_range"] if self.kernel.of_time else theta.get("time_scale", 0.0)
+        return (
+            (theta.get("angle", 0.0), theta.get("ratio", 1.0), speed) if speed or "ratio" in theta else None
         )
 
+    def coordinates(self, points: Floats) -> Floats:
+        """Along the long axis, across it over the ratio, and the time as a distance."""
+        if self.geometry is None:
+            return points
+        (angle, ratio, speed), result = self.geometry, points.copy()
+        if ratio != 1:
+            east, north = math.sin(math.radians(angle)), math.cos(math.radians(angle))
+            result[:, 0] = (points[:, 0] * north - points[:, 1] * east) / ratio
+            result[:, 1] = points[:, 0] * east + points[:, 1] * north
+        if speed:
+            result[:, -1] *= speed
+        return result
+
+    def nuggets(self, sites: Sites) -> Floats:
+        """What each site adds to the diagonal: the nugget and its known error, over the variance."""
+        known = 0.0 if sites.error_variances is None else self.error_weight * sites.error_variances
+        return np.full(len(sites), self.noise + known)
+
+    def at(self, distance: float) -> float:
+        """At one distance along the long axis, in a straight line, and at no lag."""
+        return float(self.apply(np.array([distance**2]))[0])
+
+    def apply(self, squares: Floats, lags: Floats | None = None) -> Floats:
+        """Turn contiguous separations into correlations, in place. The lags are lost."""
+        if self.distance == "great-circle":
+            chords_to_arcs(squares)
+        with np.errstate(divide="ignore", over="ignore"):
+            if lags is not None:
+                lags *= self.theta["range"] ** -2
+                apply_lags(self.kernel, self._of_time, squares, lags)
+            direct = FAST_EXP or squares.size < _REPAYS_TABLE
+            if not (direct and self.kernel.in_place(squares, self.theta)):
+                tabulated(self.kernel, self._of_space)(squares)
+        if lags is not None:
+            squares *= lags
+        return squares
+
+    @cached_property
+    def _of_space(self) -> Values:
+        return tuple(
+            (name, self.theta[name]) for name in ("range", *(p.name for p in self.kernel.parameters))
+        )
+
+    @cached_property
+    def _of_time(self) -> Values:
+        return tuple((p.name, self.theta[p.name]) for p in self.kernel.of_time if p.name != "time_range")
+
+    def strip(self, first: Floats, second: Floats, out: Floats | None = None) -> Floats:
+        """R between a few coordinates and many. Unless it is `out`, the next strip overwrites it."""
+        shape = len(first), len(second)
+        out = scratch("strip", shape) if out is None else out
+        if not self.kernel.of_time:
+            return self.apply(cdist(first, second, "sqeuclidean", out=out))
+        lags = cdist(first[:, -1:], second[:, -1:], "sqeuclidean", out=scratch("lags", shape))
+        return self.apply(cdist(first[:, :-1], second[:, :-1], "sqeuclidean", out=out), lags)
+
     def between(self, first: Floats, second: Floats) -> Floats:
-        """R between two sets of points, with no noise."""
+        """R between two sets of coordinates, with no noise."""
         result = np.empty((len(first), len(second)))
         for rows in strips(*result.shape):
             result[rows] = self.strip(first[rows], second)
         return result
 
-    def fill(self, points: Floats, rows: slice, columns: slice, out: Stored) -> None:
+    def fill(self, coordinates: Floats, nuggets: Floats, rows: slice, columns: slice, out: Stored) -> None:
         """Write a block of K. One that meets the diagonal must be square."""
-        row_points, column_points = points[rows], points[columns]
+        of_rows, of_columns = coordinates[rows], coordinates[columns]
         for lines in strips(*out.T.shape):
             part = out.T[lines]
             if part.dtype == np.float64 and part.flags.c_contiguous:
-                self.apply(cdist(column_points[lines], row_points, "sqeuclidean", out=part))
+                self.strip(of_columns[lines], of_rows, out=part)
             else:
-                part[:] = self.strip(column_points[lines], row_points)
+                part[:] = self.strip(of_columns[lines], of_rows)
         if rows == columns:
-            np.fill_diagonal(out, 1 + self.noise)
+            np.fill_diagonal(out, 1 + nuggets[rows])
+
+    def separations(self, first: Floats, second: Floats) -> Separations:
+        """From coordinates (sets, a, dimensions) and (sets, b, dimensions) to separations (sets, a, b)."""
+        if not self.kernel.of_time:
+            return Separations(_squares(first, second), None)
+        return Separations(
+            _squares(first[..., :-1], second[..., :-1]), _squares(first[..., -1:], second[..., -1:])
+        )
+
+    def within(self, separations: Separations, nuggets: Floats) -> Floats:
+        """K within each of a stack of small sets, from their `separations` from themselves."""
+        squares, lags = (
+            separations.squares.copy(),
+            None if separations.lags is None else separations.lags.copy(),
+        )
+        size = squares.shape[1]
+        diagonals = squares.reshape(len(squares), -1)[:, :: size + 1]
+        # Zeros would send the logarithm, or the table, down its slow path.
+        diagonals[:] = squares.max(initial=0.0)
+        for part in strips(len(squares), size * size):
+            self.apply(squares[part], None if lags is None else lags[part])
+        diagonals[:] = 1 + nuggets
+        return squares
+
+
+def _squares(first: Floats, second: Floats) -> Floats:
+    squares = np.zeros((*first.shape[:2], second.shape[1]))
+    for a, b in zip(np.moveaxis(first, 2, 0).copy(), np.moveaxis(second, 2, 0).copy(), strict=True):
+        difference = a[:, :, None] - b[:, None, :]
+        squares += np.square(difference, out=difference)
+    return squares

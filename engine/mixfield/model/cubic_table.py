@@ -13,15 +13,17 @@ from numpy.polynomial import chebyshev
 from mixfield.arrays import Floats
 from mixfield.devices.scratch import scratch
 
-_OCTAVES = 52
+OCTAVES = 52
 _OVERLAP = 26
 LOWEST_OCTAVE = -310
 """Below this the cubics' coefficients would overflow."""
 _NODES = 22
 _PIECE_BITS = 9
 SHIFT = 52 - _PIECE_BITS
-_NEGLIGIBLE = 1e-24
+NEGLIGIBLE = 1e-24
 _LOOKUPS = 90_000
+# A smooth kernel is tabulated to 1e-12. Ten times that leaves room for the rounding of the function itself.
+_ACCURATE = 1e-11
 
 
 @cache
@@ -53,7 +55,7 @@ def vanishing_octave(correlation: Callable[[Floats], Floats]) -> int:
     low, top = -250, 300
     while top - low > 1:
         middle = (low + top) // 2
-        vanished = correlation(np.array([2.0 ** (middle / 2)]))[0] < _NEGLIGIBLE
+        vanished = correlation(np.array([2.0 ** (middle / 2)]))[0] < NEGLIGIBLE
         low, top = (low, middle) if vanished else (middle, top)
     return top
 
@@ -68,7 +70,7 @@ class CubicTable:
 
     def __init__(self, correlation: Callable[[Floats], Floats], octaves: range | None = None) -> None:
         self._correlation = correlation
-        self._octaves = octaves or range((top := vanishing_octave(correlation)) - _OCTAVES, top)
+        self._octaves = octaves or range((top := vanishing_octave(correlation)) - OCTAVES, top)
         starts = 2.0 ** np.array(self._octaves)
         self._smallest = starts[0]
         self.first = int(starts[:1].view(np.int64)[0]) >> SHIFT
@@ -76,17 +78,26 @@ class CubicTable:
         series = samples @ _series_from_samples().T
         # A last piece serves every greater distance. Exact zeros would fill in with slow subnormal numbers.
         self.cubics = np.zeros(((len(starts) << _PIECE_BITS) + 1, 4))
-        self.cubics[-1, 0] = _NEGLIGIBLE
+        self.cubics[-1, 0] = NEGLIGIBLE
         for power, to_pieces in enumerate(_cubics_from_series()):
             self.cubics[:-1, power] = (series / starts[:, None] ** power @ to_pieces).ravel()
+
+    def accurate_below(self) -> float:
+        """The least squared distance at which the table may miss its function. A bend spoils its octave."""
+        starts = 2.0 ** np.array(self._octaves)
+        squares = np.outer(starts, [1.0371, 1.3183, 1.6947, 1.9772])
+        exact = self._correlation(np.sqrt(squares))
+        self(squares)
+        missed = (np.abs(squares - exact) > _ACCURATE).any(axis=1)
+        return float(starts[missed].min(initial=np.inf))
 
     @cached_property
     def _closer(self) -> "CubicTable | None":
         """For near-duplicates, and for a heavy tail, which vanishes far beyond the data."""
         top = self._octaves.start + _OVERLAP
         return (
-            CubicTable(self._correlation, range(top - _OCTAVES, top))
-            if top - _OCTAVES >= LOWEST_OCTAVE
+            CubicTable(self._correlation, range(top - OCTAVES, top))
+            if top - OCTAVES >= LOWEST_OCTAVE
             else None
         )
 

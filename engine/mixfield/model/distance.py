@@ -14,7 +14,9 @@ def embed(locations: Floats, distance: str) -> Floats:
     if distance == "euclidean":
         return np.ascontiguousarray(locations)
     if locations.shape[1] != 2:
-        raise InputError(f"{distance} distance takes longitude and latitude alone: use euclidean in 3-D")
+        raise InputError(
+            f"{distance} distance takes longitude and latitude alone: use euclidean in 1-D or 3-D"
+        )
     if np.abs(locations[:, 1]).max() > 90 or np.abs(locations[:, 0]).max() > 720:
         raise InputError(
             f"{distance} distance takes x as longitude and y as latitude, in degrees, but x reaches "

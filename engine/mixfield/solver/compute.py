@@ -88,6 +88,11 @@ class Arithmetic:
         return cls(**{**record, "tile_map": tuple(record["tile_map"]), "raised": tuple(record["raised"])})
 
     @property
+    def in_fp64(self) -> bool:
+        """Whether nothing was computed in a lower precision."""
+        return set("".join(self.tile_map)) == {"D"}
+
+    @property
     def realised(self) -> str:
         """The count of tiles in each precision, such as `39D 171S`, with `+W` if whitened."""
         letters = "".join(self.tile_map)

@@ -5,8 +5,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from mixfield.arrays import Floats, Indices, Stored
-from mixfield.devices.scratch import strips
-from mixfield.model.correlation import Correlation
+from mixfield.model.correlation import Correlation, Separations
 
 _SEARCH_BATCH = 512
 _DENSITY_NEIGHBOUR = 8
@@ -47,38 +46,20 @@ class Groups:
         chosen = np.where(np.take_along_axis(scores, best, axis=1) < np.inf, candidates[best], -1)
         return np.sort(np.pad(chosen, ((0, 0), (0, count - chosen.shape[1])), constant_values=-1), axis=1)
 
-    def squared_distances(self, groups: slice) -> Floats:
-        return squared_distances_within(self.points[self.members[groups]])
+    def separations(self, correlation: Correlation, coordinates: Floats, groups: slice) -> Separations:
+        """Among the members of each group, at the correlation's own coordinates."""
+        sets = coordinates[self.members[groups]]
+        return correlation.separations(sets, sets)
 
-    def matrices(self, correlation: Correlation, groups: slice, squares: Floats) -> Floats:
-        """K among the members of each group, given their squared distances."""
-        result = correlation_matrices(correlation, squares)
+    def matrices(
+        self, correlation: Correlation, nuggets: Floats, groups: slice, separations: Separations
+    ) -> Floats:
+        """K among the members of each group."""
+        result = correlation.within(separations, nuggets[self.members[groups]])
         group, place = np.nonzero(self.members[groups] < 0)
         result[group, place, :] = result[group, :, place] = 0.0
         result[group, place, place] = 1.0
         return result
-
-
-def squared_distances_within(sets: Floats) -> Floats:
-    """From (sets, points, dimensions) to (sets, points, points)."""
-    squares = np.zeros((*sets.shape[:2], sets.shape[1]))
-    for coordinate in np.moveaxis(sets, 2, 0).copy():
-        difference = coordinate[:, :, None] - coordinate[:, None, :]
-        squares += np.square(difference, out=difference)
-    return squares
-
-
-def correlation_matrices(correlation: Correlation, squares: Floats) -> Floats:
-    """K for a stack of square matrices of squared distances."""
-    result = squares.copy()
-    size = result.shape[1]
-    diagonals = result.reshape(len(result), -1)[:, :: size + 1]
-    # Zeros would send the logarithm, or the table, down its slow path.
-    diagonals[:] = squares.max(initial=0.0)
-    for part in strips(len(result), size * size):
-        correlation.apply(result[part])
-    diagonals[:] = 1 + correlation.noise
-    return result
 
 
 def solve_lower_stack(factors: Stored, columns: Floats) -> Floats:

@@ -1,15 +1,15 @@
 """Vecchia's approximation to K, at O(n) cost. It guides a search and gives the Fisher information."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.linalg.blas import dtrsm
-from scipy.spatial import KDTree
 
 from mixfield.arrays import Floats, Stored
 from mixfield.linalg.tasks import for_each
-from mixfield.model.correlation import Correlation
+from mixfield.model.correlation import Correlation, Separations
+from mixfield.model.parameters import NUGGET, Parameter
+from mixfield.model.sites import Sites
 from mixfield.solver.groups import Groups, solve_lower_stack
 from mixfield.solver.ordering import coarse_to_fine_order
 
@@ -35,32 +35,39 @@ class Vecchia:
 
     The order runs from coarse to fine, so that long distances inform the range.
 
-    Attributes:
-        spacing: The median distance from a location to the nearest other.
-        closest: The least such distance.
-        diameter: The diagonal of the locations' bounding box.
+    Args:
+        typical: Says which sites are near each other, for a model in which that depends on the parameters.
     """
 
-    def __init__(self, points: Floats, threads: int) -> None:
-        self._threads = threads
-        self._order = coarse_to_fine_order(points, _GROUP)
-        self._groups = Groups(points[self._order], _GROUP, _NEIGHBOURS)
+    def __init__(self, sites: Sites, threads: int, typical: Correlation | None = None) -> None:
+        near = typical.coordinates(sites.points) if typical else sites.points
+        self._threads, self.typical = threads, typical
+        self._order = coarse_to_fine_order(near, _GROUP)
+        self._sites = sites.take(self._order)
+        self._groups = Groups(near[self._order], _GROUP, _NEIGHBOURS)
         starts = range(0, len(self._groups.members), _GROUPS_IN_TASK)
         self._parts = [slice(start, start + _GROUPS_IN_TASK) for start in starts]
-        self._squares = [self._groups.squared_distances(part) for part in self._parts]
-        sites = np.unique(points, axis=0)
-        self._repeats = len(sites) < len(points)
-        nearest = KDTree(sites).query(sites, [2])[0]
-        self.spacing, self.closest = float(np.median(nearest)), float(np.min(nearest))
-        self.diameter = float(np.linalg.norm(np.ptp(sites, axis=0)))
+        self._separations: dict[int, tuple[object, Separations]] = {}
+        self._repeats = len(np.unique(sites.points[sites.exact], axis=0)) < len(sites.exact)
 
-    def _matrices(self, correlation: Correlation, part: int) -> Floats:
-        return self._groups.matrices(correlation, self._parts[part], self._squares[part])
+    def _matrices(self, correlation: Correlation) -> Callable[[int], Floats]:
+        """A function that gives K on the groups of one part. Separations last while the geometry does."""
+        coordinates, nuggets = correlation.coordinates(self._sites.points), correlation.nuggets(self._sites)
+
+        def matrices(part: int) -> Floats:
+            groups, known = self._parts[part], self._separations.get(part)
+            if known is None or known[0] != correlation.geometry:
+                known = correlation.geometry, self._groups.separations(correlation, coordinates, groups)
+                self._separations[part] = known
+            return self._groups.matrices(correlation, nuggets, groups, known[1])
+
+        return matrices
 
     def half_solve(self, correlation: Correlation, columns: Floats) -> tuple[float, Floats] | None:
         """The approximate log det K and half-solved columns, or None if K is not positive definite."""
         if self._repeats and correlation.noise < _LEAST_NOISE:
             return None
+        matrices = self._matrices(correlation)
         members = self._groups.members
         # Empty places, numbered -1, read a last row of zeros.
         ordered = np.vstack([columns[self._order], np.zeros(columns.shape[1])])
@@ -68,7 +75,7 @@ class Vecchia:
 
         def solve(part: int) -> None:
             groups = self._parts[part]
-            factors = np.linalg.cholesky(self._matrices(correlation, part))
+            factors = np.linalg.cholesky(matrices(part))
             pivots[groups] = factors.diagonal(axis1=1, axis2=2)[:, -_GROUP:]
             solved[groups] = _solve(factors, ordered[members[groups]])[:, -_GROUP:]
 
@@ -78,22 +85,22 @@ class Vecchia:
             return None
         return 2 * float(np.log(pivots).sum()), solved.reshape(-1, columns.shape[1])[: len(columns)]
 
-    def information(self, correlation: Correlation, parameters: Sequence[str]) -> Floats | None:
+    def information(self, correlation: Correlation, parameters: Sequence[Parameter]) -> Floats | None:
         """The expected information, trace(K^-1 K_a K^-1 K_b) / 2, summed over the groups' conditionals.
 
-        It is for the logarithms of variance, range and smoothness, and for the nugget in units of variance.
-        None if K is not positive definite.
+        It is for each parameter in units of its `step_unit`. None if K is not positive definite.
         """
         shares = np.empty((len(self._parts), len(parameters), len(parameters)))
-        width = _GROUP + _NEIGHBOURS
+        width, of_part = _GROUP + _NEIGHBOURS, self._matrices(correlation)
+        derivatives = [self._derivative(correlation, each) for each in parameters]
         # Only a group's own rows belong to its conditional; by symmetry its neighbours' columns count twice.
         weights = np.sqrt(np.where(np.arange(width) < _NEIGHBOURS, 1.0, 0.5))
 
         def add(part: int) -> None:
-            matrices = self._matrices(correlation, part)
+            matrices = of_part(part)
             inverse = solve_lower_stack(np.linalg.cholesky(matrices), np.eye(width))
-            derivatives = (self._derivative(correlation, name, part, matrices) for name in parameters)
-            rows = [(inverse[:, -_GROUP:] @ change @ inverse.mT * weights).ravel() for change in derivatives]
+            changes = (derivative(part, matrices) for derivative in derivatives)
+            rows = [(inverse[:, -_GROUP:] @ change @ inverse.mT * weights).ravel() for change in changes]
             shares[part] = np.inner(rows, rows)
 
         try:
@@ -102,17 +109,19 @@ class Vecchia:
             return None
         return np.asarray(shares.sum(axis=0))
 
-    def _derivative(self, correlation: Correlation, name: str, part: int, matrices: Floats) -> Floats:
-        if name in ("range", "smoothness"):
+    def _derivative(self, correlation: Correlation, parameter: Parameter) -> Callable[[int, Floats], Floats]:
+        """A function of a part and its matrices."""
+        if (value := correlation.theta.get(parameter.name)) is not None:
             up, down = (
-                self._matrices(
-                    replace(correlation, **{name: getattr(correlation, name) * np.exp(step)}), part
-                )
+                self._matrices(correlation.changed(**{parameter.name: parameter.stepped(value, step)}))
                 for step in (_STEP, -_STEP)
             )
-            return (up - down) / (2 * _STEP)
-        identity = np.eye(matrices.shape[1])
-        filled = (self._groups.members[self._parts[part]] >= 0)[:, :, None]
-        return np.asarray(
-            filled * (identity if name == "nugget" else matrices - correlation.noise * identity)
-        )
+            return lambda part, _: (up(part) - down(part)) / (2 * _STEP)
+        nuggets = correlation.nuggets(self._sites)
+
+        def of_variances(part: int, matrices: Floats) -> Floats:
+            members, identity = self._groups.members[self._parts[part]], np.eye(matrices.shape[1])
+            change = identity if parameter is NUGGET else matrices - nuggets[members][:, :, None] * identity
+            return np.asarray((members >= 0)[:, :, None] * change)
+
+        return of_variances

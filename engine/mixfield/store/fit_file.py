@@ -3,8 +3,8 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -19,27 +19,33 @@ from mixfield.errors import InputError
 from mixfield.inference.fitted import Fit, caution_about_stored
 from mixfield.inference.results import Arithmetic
 from mixfield.inference.settings import PARAMETERS, Compute, Model
+from mixfield.model.kernel import Kernel
 
 KIND = "fit"
 _TEXTS = ("status", "message", "method")
 _NUMBERS = ("loglik", "microergodic", "microergodic_error", "factorizations", "seconds", "fp64_error")
 _RECORDS = ("model", "compute", "arithmetic")
+_SHARED = ("locations", "covariates", "time", "error")
 
 
 def save_fits(
-    fits: Sequence[Fit], path: Path, settings: Mapping[str, Any], description: Description | None = None
+    fits: Sequence[Fit],
+    path: Path | str,
+    settings: Mapping[str, Any] = MappingProxyType({}),
+    description: Description | None = None,
 ) -> None:
     """The fits must share their locations and covariates. A number that a fit lacks is stored as NaN."""
     first = fits[0]
-    if not all(
-        _same(fit.locations, first.locations) and _same(fit.covariates, first.covariates) for fit in fits
-    ):
+    if not all(_same(getattr(fit, name), getattr(first, name)) for fit in fits for name in _SHARED):
         raise InputError("these fits have different locations or covariates: save each in a file of its own")
     if description is None and (names := list(first.coordinate_names)):
         description = Description(names=names, coordinates=[{"long_name": name} for name in names])
     dataset = fields_dataset(first.locations, np.array([fit.values for fit in fits]), description)
     if first.covariates is not None:
         dataset["covariates"] = (("point", "covariate"), first.covariates)
+    for name in ("time", "error"):
+        if (numbers := getattr(first, name)) is not None:
+            dataset[name] = ("point", numbers)
     if first.covariate_names:
         dataset.coords["covariate"] = list(first.covariate_names)
     dataset["result_version"] = ("replicate", [fit.result_version for fit in fits])
@@ -48,36 +54,64 @@ def save_fits(
     for name in _NUMBERS:
         dataset[name] = ("replicate", np.array([getattr(fit, name) for fit in fits], dtype=float))
     for name in _RECORDS:
-        dataset[name] = ("replicate", [json.dumps(asdict(getattr(fit, name))) for fit in fits])
+        dataset[name] = (
+            "replicate",
+            [json.dumps(vars(getattr(fit, name)), default=_own_kernel) for fit in fits],
+        )
+    parameters = list(dict.fromkeys([*PARAMETERS, *(name for fit in fits for name in fit.model.parameters)]))
     by_parameter: dict[str, tuple[type, list[list[Any]]]] = {
-        "theta": (float, [[(fit.theta or {}).get(name) for name in PARAMETERS] for fit in fits]),
-        "standard_error": (float, [[fit.standard_errors.get(name) for name in PARAMETERS] for fit in fits]),
-        "estimated": (bool, [[name in fit.standard_errors for name in PARAMETERS] for fit in fits]),
-        "at_bound": (bool, [[name in fit.at_bound for name in PARAMETERS] for fit in fits]),
+        "theta": (float, [[(fit.theta or {}).get(name) for name in parameters] for fit in fits]),
+        "standard_error": (float, [[fit.standard_errors.get(name) for name in parameters] for fit in fits]),
+        "estimated": (bool, [[name in fit.standard_errors for name in parameters] for fit in fits]),
+        "at_bound": (bool, [[name in fit.at_bound for name in parameters] for fit in fits]),
     }
     for name, (dtype, rows) in by_parameter.items():
         dataset[name] = (("replicate", "parameter"), np.array(rows, dtype=dtype))
     if most := max(len(fit.coefficients) for fit in fits):
         padded = [[*fit.coefficients, *[math.nan] * (most - len(fit.coefficients))] for fit in fits]
         dataset["coefficients"] = (("replicate", "coefficient"), padded)
-    write_netcdf(dataset.assign_coords(parameter=list(PARAMETERS)), path, kind=KIND, settings=settings)
+    write_netcdf(dataset.assign_coords(parameter=parameters), Path(path), kind=KIND, settings=settings)
+
+
+def _own_kernel(kernel: Kernel) -> dict[str, Any]:
+    """A file holds no code, so it has the name of a user's function and a few of its values."""
+    return {"name": kernel.name, "samples": kernel.samples()}
+
+
+def _model(record: dict[str, Any], kernels: Sequence[Kernel]) -> Model:
+    if isinstance(saved := record["kernel"], str):
+        return Model(**record)
+    named = [kernel for kernel in kernels if kernel.name == saved["name"]]
+    if not named:
+        raise InputError(
+            f"this fit has a kernel of your own, {saved['name']!r}, and a file holds no code: load it in "
+            "Python, with load_fits(path, kernels=[that kernel])"
+        )
+    if not np.allclose(named[0].samples(), saved["samples"], rtol=0, atol=1e-8):
+        raise InputError(
+            f"the kernel {saved['name']!r} gives other values than the one that was fitted: give that "
+            "function, with the same starts for its parameters, or fit again"
+        )
+    record["kernel"] = named[0]
+    return Model(**record)
 
 
 def _same(first: Floats | None, second: Floats | None) -> bool:
     return first is second or (first is not None and second is not None and np.array_equal(first, second))
 
 
-def load_fits(path: Path) -> list[Fit]:
+def load_fits(path: Path | str, *, kernels: Sequence[Kernel] = ()) -> list[Fit]:
     """The fits as they were saved, ready to predict. A warning names any that a fault may have touched."""
-    dataset = open_netcdf(path, KIND)
+    dataset = open_netcdf(Path(path), KIND)
     try:
         locations = np.column_stack([dataset[axis].values for axis in "xyz" if axis in dataset.coords])
         shared = {
             "locations": locations,
+            **{name: dataset[name].values for name in ("time", "error") if name in dataset.variables},
             "coordinate_names": tuple(_description(dataset).names),
             "covariate_names": tuple(covariate_names(dataset)),
         }
-        fits = [_fit(dataset.isel(replicate=at), shared) for at in range(dataset.sizes["replicate"])]
+        fits = [_fit(dataset.isel(replicate=at), shared, kernels) for at in range(dataset.sizes["replicate"])]
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"{path} has lost part of its fit ({error}): fit again to write it anew") from error
     caution_about_stored(fits, str(path), "To redo them, run the command that made the file again")
@@ -96,13 +130,14 @@ def _optional(number: float) -> float | None:
     return None if math.isnan(number) else float(number)
 
 
-def _fit(row: xr.Dataset, shared: Mapping[str, Any]) -> Fit:
+def _fit(row: xr.Dataset, shared: Mapping[str, Any], kernels: Sequence[Kernel]) -> Fit:
     def by_parameter(name: str) -> dict[str, Any]:
         return dict(zip(row["parameter"].values.tolist(), row[name].values.tolist(), strict=True))
 
     fields: dict[str, Any] = {name: str(row[name].item()) for name in _TEXTS}
     fields |= {name: _optional(row[name].item()) for name in _NUMBERS}
     model, compute, arithmetic = (json.loads(row[name].item()) for name in _RECORDS)
+    model, theta = _model(model, kernels), by_parameter("theta")
     errors = by_parameter("standard_error")
     coefficients = row["coefficients"].values.tolist() if "coefficients" in row else []
     return Fit(
@@ -110,14 +145,14 @@ def _fit(row: xr.Dataset, shared: Mapping[str, Any]) -> Fit:
         **shared,
         n=row.sizes["point"],
         result_version=int(row.get("result_version", 1)),
-        theta={name: value for name, value in by_parameter("theta").items() if not math.isnan(value)} or None,
+        theta={name: theta[name] for name in model.parameters if not math.isnan(theta[name])} or None,
         standard_errors={
             name: _optional(errors[name]) for name, has in by_parameter("estimated").items() if has
         },
         at_bound=tuple(name for name, bound in by_parameter("at_bound").items() if bound),
         coefficients=tuple(value for value in coefficients if not math.isnan(value)),
         arithmetic=Arithmetic.from_json(arithmetic),
-        model=Model(**model),
+        model=model,
         # A fit from a cluster predicts on a laptop. `arithmetic` says where it was made.
         compute=Compute(**compute | {"grid": "1x1", "device": "cpu"}),
         values=row["value"].values,

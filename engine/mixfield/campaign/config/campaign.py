@@ -22,6 +22,7 @@ from mixfield.campaign.config.kinds import (
 from mixfield.campaign.config.sources import Dataset, Scenario
 from mixfield.campaign.config.sweeps import MOST_CASES, Case, Sweep, spread
 from mixfield.inference.settings import Compute, Model, Search
+from mixfield.model.kernels import DEFAULT
 
 
 class FittedModel(Section):
@@ -42,7 +43,7 @@ class FittedModel(Section):
         if isinstance(source, Scenario):
             kernel, nugget, unit_square = source.kernel, bool(source.theta.nugget), True
         else:
-            kernel, nugget, unit_square = Model.kernel, False, source.scale
+            kernel, nugget, unit_square = DEFAULT, False, source.scale
         model = Model(**{"kernel": kernel, "nugget": nugget, **self.model_dump(exclude_none=True)})
         if unit_square and model.distance != "euclidean":
             raise ValueError(f"{model.distance} distance needs degrees, not the unit square")

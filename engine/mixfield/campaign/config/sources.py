@@ -13,6 +13,7 @@ from mixfield.campaign.config.kinds import Number, Positive, Section, Size
 from mixfield.data.selection import Holdout, Selection
 from mixfield.errors import InputError
 from mixfield.inference.settings import Model
+from mixfield.model.kernels import DEFAULT
 
 
 class Parameters(Section):
@@ -63,7 +64,7 @@ class Bounds(Section):
 class Process(Section):
     """A zero-mean Gaussian process on the unit square, and where it is observed."""
 
-    kernel: str = Model.kernel
+    kernel: str = DEFAULT
     """Or `matern`, or `exponential`."""
     theta: Truth
     """The true parameters, with either `range` or `effective_range`."""

@@ -14,6 +14,7 @@ from mixfield.inference.fitted import Fit
 from mixfield.inference.fitting import fit_replicates
 from mixfield.inference.journal import Journal
 from mixfield.inference.uncertainty import microergodic_of
+from mixfield.model.kernels import KERNELS
 
 
 def fit_batch(
@@ -69,7 +70,7 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         "loglik": fit.loglik,
         "fp64_error": fit.fp64_error,
         "fp64_loglik": None if fit.loglik is None or fit.fp64_error is None else fit.loglik - fit.fp64_error,
-        "true_microergodic": microergodic_of(sample.true_kernel, sample.true_theta)
+        "true_microergodic": microergodic_of(KERNELS[sample.true_kernel], sample.true_theta)
         if sample.true_theta
         else None,
         "microergodic": fit.microergodic,
@@ -98,7 +99,7 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         method=job.search.method,
         method_used=fit.method,
         factorizations=float(fit.factorizations),
-        kernel=job.model.kernel,
+        kernel=job.model.family.name,
         at_bound=" ".join(fit.at_bound),
         true_kernel=sample.true_kernel,
         held_out=int(sample.held_out.sum()),

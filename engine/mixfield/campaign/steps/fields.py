@@ -19,7 +19,7 @@ def true_theta(process: Process) -> dict[str, float]:
     distance = given.pop("effective_range", None)
     theta = Model(kernel=process.kernel).complete({"range": 1.0, **given})
     if distance is not None:
-        theta["range"] = KERNELS[process.kernel].range_for(distance, theta["smoothness"])
+        theta["range"] = KERNELS[process.kernel].range_for(distance, theta)
     return theta
 
 

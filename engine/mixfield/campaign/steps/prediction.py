@@ -65,11 +65,10 @@ class Predictor:
     def _truth(self) -> BestPredictor | None:
         if not self._true_theta:
             return None
-        observed, model = (
-            self._sample.locations[~self._sample.held_out],
-            Model(kernel=self._sample.true_kernel),
-        )
-        return BestPredictor(observed, self._targets, self._true_theta, model, self._compute)
+        observed = self._sample.locations[~self._sample.held_out]
+        model = Model(kernel=self._sample.true_kernel, trend="none")
+        problem = Problem(observed, np.ones((1, len(observed))), model)
+        return BestPredictor(problem, self._targets, self._true_theta, self._compute)
 
     def krige(self, fit: Fit, theta: Theta, index: int) -> Kriged:
         values = self._held_out.values[index]

@@ -35,6 +35,6 @@ def empirical_variogram(locations: Floats, values: Floats, distance: str) -> pd.
 def fitted_variogram(kernel: str, theta: Theta, farthest: float) -> pd.DataFrame:
     """nugget + variance (1 - correlation), at distances that crowd towards zero, where it bends."""
     lags = farthest * np.linspace(0, 1, 41)[1:] ** 2
-    correlation = KERNELS[kernel].correlation(lags, theta["range"], theta["smoothness"])
+    correlation = KERNELS[kernel].at(lags, theta)
     semivariance = theta["nugget"] + theta["variance"] * (1 - correlation)
     return pd.DataFrame({"distance": lags, "semivariance": semivariance})

@@ -36,18 +36,23 @@ class Guide:
     space: The coordinates for the exact search.
     """
 
-    def __init__(self, problem: Problem, constraints: Constraints, vecchia: Vecchia) -> None:
-        self.problem = problem
-        self._vecchia = vecchia
+    def __init__(
+        self, problem: Problem, constraints: Constraints, vecchia: Vecchia, pilot: Point | None = None
+    ) -> None:
+        self.problem, self.vecchia, self._pilot = problem, vecchia, pilot
         self._constraints = constraints
         self._summits: list[Summit] | None = None
-        self._sharp = Space(problem, constraints, vecchia, _SHARP)
-        # About three standard errors of the smoothness, or of the nugget's ratio.
-        self.space = Space(problem, constraints, vecchia, 10 / math.sqrt(problem.n))
+        self._sharp = Space(problem, constraints, _SHARP, pilot)
+        self.space = self.space_for(problem, constraints, pilot)
         self._at = lru_cache(maxsize=_REMEMBERED)(self._compute)
 
+    @staticmethod
+    def space_for(problem: Problem, constraints: Constraints, pilot: Point | None = None) -> Space:
+        # About three standard errors of the smoothness, or of the nugget's ratio.
+        return Space(problem, constraints, 10 / math.sqrt(problem.n), pilot)
+
     def _compute(self, point: Point) -> float:
-        solved = self._vecchia.half_solve(point.correlation, self.problem.columns)
+        solved = self.vecchia.half_solve(point.correlation, self.problem.columns)
         if solved is None or not (math.isfinite(solved[0]) and np.isfinite(solved[1]).all()):
             return -math.inf
         return float(self.problem.summarise(*solved)[0].logliks(point.variance).mean())
@@ -67,7 +72,7 @@ class Guide:
         return face
 
     def replicate(self, index: int) -> "Guide":
-        return Guide(self.problem.replicate(index), self._constraints, self._vecchia)
+        return Guide(self.problem.replicate(index), self._constraints, self.vecchia, self._pilot)
 
     def sharpened(self) -> "Guide":
         """The same likelihood, in coordinates that resolve a tiny nugget and a nearly largest smoothness."""

@@ -7,25 +7,29 @@ import numpy as np
 from mixfield.errors import InputError
 from mixfield.inference.checks import check_distinct
 from mixfield.inference.problem import Problem
-from mixfield.inference.settings import PARAMETERS, Model, Search
-from mixfield.model.kernels import KERNELS
+from mixfield.inference.settings import Model, Search
+from mixfield.model.parameters import SPEED, TIME
 
 
 class Constraints:
     """Attributes:
+    parameters: The model's, with the domains that are valid for locations of these `dimensions`.
     fixed: Every parameter that is not estimated, with its value.
     free: The others.
     start, lower, upper: The caller's values for free parameters.
     """
 
-    def __init__(self, model: Model, search: Search) -> None:
-        kernel = KERNELS[model.kernel]
-        self.max_smoothness = kernel.smoothness_limit(model.distance)
+    def __init__(self, model: Model, search: Search, dimensions: int = 2) -> None:
+        kernel, self.parameters = model.family, model.parameters_in(dimensions)
+        for setting in ("fix", "start", "lower", "upper"):
+            model.check_names(setting, getattr(search, setting))
         self.fixed = {**kernel.fixed, **({} if model.nugget else {"nugget": 0.0}), **search.fix}
-        self.free = tuple(name for name in PARAMETERS if name not in self.fixed)
-        self.start, self.upper = dict(search.start), dict(search.upper)
+        self.free = tuple(name for name in self.parameters if name not in self.fixed)
+        self.start = dict(search.start)
         # These are no limits at all.
-        self.lower = {name: value for name, value in search.lower.items() if value != 0}
+        self.lower = {
+            name: value for name, value in search.lower.items() if value != self.parameters[name].lower
+        }
         self.upper = {name: value for name, value in search.upper.items() if value != math.inf}
         for setting, given in (
             ("fix", search.fix),
@@ -34,18 +38,26 @@ class Constraints:
             ("upper", self.upper),
         ):
             for name, value in given.items():
-                model.check_parameter(name, value)
+                model.check_parameter(name, value, dimensions)
                 if setting != "fix" and name in self.fixed:
                     remedy = "estimate a nugget" if name == "nugget" and not model.nugget else "do not fix it"
                     raise InputError(f"{setting} names {name}, which is not estimated: drop it, or {remedy}")
         for name in self.free:
-            most = self.max_smoothness if name == "smoothness" else math.inf
-            check_interval(name, self.lower.get(name, 0.0), self.upper.get(name, most), self.start.get(name))
-        unlimited = "smoothness" in self.free and "smoothness" not in self.upper
-        if unlimited and self.max_smoothness < kernel.max_smoothness:
+            domain = self.parameters[name]
+            lower, upper = self.lower.get(name, domain.lower), self.upper.get(name, domain.upper)
+            check_interval(name, lower, upper, self.start.get(name))
+            if (
+                model.distance == "great-circle"
+                and name not in self.upper
+                and upper < model.parameters[name].upper
+            ):
+                raise InputError(
+                    f"the {kernel.name} kernel with free {name} is not valid with great-circle distance: "
+                    f"use chordal distance, or fix or bound the {name} at {upper:g} or less"
+                )
+        if "angle" in self.free and self.fixed.get("ratio") == 1:
             raise InputError(
-                f"the {kernel.name} kernel with free smoothness is not valid with great-circle distance: "
-                f"use chordal distance, or fix or bound the smoothness at {self.max_smoothness:g} or less"
+                "a ratio of 1 leaves no angle to estimate: fix the angle too, or leave anisotropy out"
             )
 
     @property
@@ -65,8 +77,16 @@ class Constraints:
         return "give the nugget a lower bound, or fix or bound the smoothness or the range"
 
     def check_data(self, problem: Problem) -> None:
-        if not (extent := np.ptp(problem.points, axis=0).max()):
-            raise InputError("the data have one location only: a covariance needs points at several places")
+        if not (extent := np.ptp(problem.sites.places, axis=0).max()):
+            remedy = ". For a time series, give the times as the one coordinate" * problem.sites.timed
+            raise InputError(
+                f"the data have one location only: a covariance needs points at several places{remedy}"
+            )
+        in_time = [name for name in self.free if self.parameters[name].units in (TIME, SPEED)]
+        if in_time and problem.time is not None and not np.ptp(problem.time):
+            raise InputError(
+                f"the data have one time only, which says nothing of {in_time[0]}: leave time out"
+            )
         if not 1e-120 < extent < 1e120:
             raise InputError(
                 f"the locations span {extent:g}, too far from 1 for FP64 to square: rescale them"
@@ -77,7 +97,7 @@ class Constraints:
                 f"{problem.terms} trend coefficients: give at least {needed}, or fix some parameters"
             )
         if not self.has_nugget:
-            check_distinct(problem.points)
+            check_distinct(problem.sites)
         sizes = np.abs(problem.values).max(axis=1)
         residuals = np.abs(problem.columns[:, problem.terms :]).max(axis=0)
         for index, (values, size, residual) in enumerate(zip(problem.values, sizes, residuals, strict=True)):
@@ -96,8 +116,10 @@ class Constraints:
 
 def repeats_are_copies(problem: Problem) -> bool:
     """Whether locations repeat, always with the same values. The likelihood is then infinite at nugget 0."""
-    rows = np.column_stack([problem.points, problem.values.T])
-    return problem.n > len(np.unique(problem.points, axis=0)) == len(np.unique(rows, axis=0))
+    exact = problem.sites.exact
+    points = problem.sites.points[exact]
+    rows = np.column_stack([points, problem.values.T[exact]])
+    return len(points) > len(np.unique(points, axis=0)) == len(np.unique(rows, axis=0))
 
 
 def check_interval(name: str, lower: float, upper: float, start: float | None) -> None:

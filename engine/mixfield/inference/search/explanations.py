@@ -18,10 +18,9 @@ _LEAST_GAIN = 1.0
 _FAINT_CORRELATION = 0.2
 
 
-def is_noise(problem: Problem, correlation: Correlation, loglik: float, spacing: float) -> bool:
-    """`spacing` is the usual distance from a site to its nearest neighbour."""
+def is_noise(problem: Problem, correlation: Correlation, loglik: float) -> bool:
     independent = float(problem.summarise(0.0, problem.columns)[0].logliks(None)[0])
-    between_neighbours = correlation.apply(np.array([spacing**2]))[0] / (1 + correlation.noise)
+    between_neighbours = correlation.at(problem.extent.spacing) / (1 + correlation.noise)
     return bool(abs(loglik - independent) < _LEAST_GAIN and between_neighbours < _FAINT_CORRELATION)
 
 
@@ -36,10 +35,12 @@ def _on_bound(name: str, value: float, constraints: Constraints, method: str, lo
     if name == "nugget" and not value:
         return "the likelihood is highest with no nugget, which therefore has no standard error"
     lies = f"the estimate of {name} lies on a bound, and has no standard error"
-    if name == "smoothness" and np.isclose(value, constraints.max_smoothness, rtol=1e-5):
+    if np.isclose(value, constraints.parameters[name].upper, rtol=1e-5):
         return (
             f"{lies}: {value:.3g} is the most that this model allows, so fix it there or try another kernel"
         )
+    if value == constraints.parameters[name].lower:
+        return f"{lies}: {value:.3g} is the least that this model allows, so fix it there"
     for side, bounds in (("lower", constraints.lower), ("upper", constraints.upper)):
         if name in bounds and np.isclose(value, bounds[name], rtol=1e-5, atol=0):
             return f"{lies}: widen the {side} bound of {bounds[name]:g} that was set, or fix the {name}"

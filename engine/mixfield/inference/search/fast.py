@@ -14,6 +14,7 @@ import numpy as np
 from mixfield.arrays import Floats
 from mixfield.inference.search.approximation import Guide
 from mixfield.inference.search.constraints import repeats_are_copies
+from mixfield.inference.search.many_peaks import highest_peak
 from mixfield.inference.search.newton import Quadratic, Summit, climb, in_units, interpolate
 from mixfield.inference.search.objective import Objective, Outcome, Point
 from mixfield.inference.search.profiles import along_ridge, find_rivals, may_have_rivals
@@ -26,6 +27,8 @@ _STENCIL = 0.3
 _FIRST_RADIUS = 4.0
 _MOST_ROUNDS = 30
 _MOST_SETBACKS = 4
+# With more coordinates than this, the cross terms are over a third of a stencil.
+_MOST_CROSSED = 3
 _RETREATS = (0.0, 0.25, 1.0, 3.0)
 _ROUNDING_OF_BANDS = 0.005
 # In log-likelihood: more than an exact ascent gains over the guide's summit.
@@ -36,14 +39,14 @@ _POOR_VALUE, _POOR_PLACE = 20.0, 2.0
 
 def is_accurate(objective: Objective) -> bool:
     """Whether the likelihood is in FP64, or in a precision that `auto` has checked."""
-    return objective.factored.in_fp64 or objective.factored.arithmetic.estimated_error is not None
+    return objective.solver.arithmetic.in_fp64 or objective.solver.arithmetic.estimated_error is not None
 
 
 def rounding_allowance(objective: Objective) -> float:
     """How far rounding may move a log-likelihood without casting doubt on a maximum."""
-    if objective.factored.in_fp64:
+    if objective.solver.arithmetic.in_fp64:
         return 0.0
-    checked = objective.factored.arithmetic.estimated_error
+    checked = objective.solver.arithmetic.estimated_error
     return _ROUNDING_OF_BANDS if checked is None else checked
 
 
@@ -71,6 +74,8 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
         if best.evaluation is None:
             return best
     trusted = is_accurate(objective)
+    if "range" in space.names and objective.problem.model.family.has_many_peaks:
+        return _among_many_peaks(objective, guide, tolerance, best)
     if trusted and "range" in space.names:
         best = _despite_the_guide(objective, guide, tolerance, summits[0].shape, best)
     rounding = 0.0
@@ -86,6 +91,19 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
         )
         return replace(best, status="stalled", message=message)
     return best
+
+
+def _among_many_peaks(objective: Objective, guide: Guide, tolerance: float, best: Outcome) -> Outcome:
+    """The approximation has peaks of its own, and says little about which of the exact ones is highest."""
+    assert best.point is not None
+    space = guide.space
+    top = highest_peak(objective, guide, tolerance, space.coordinates(best.point))
+    u = top.shape.centre
+    if top.shape.value < height(best) + tolerance / 2 and best.status == "converged":
+        return best
+    if top.reached:
+        return _finish(objective, space.point(u), "converged", "", space.at_bound(u))
+    return _ascend(objective, guide, tolerance, u, _plain_axes(objective, len(u)))
 
 
 def _among_rivals(
@@ -193,10 +211,12 @@ class _Ascent:
         self._u, self._axes = u, axes
         self._radius = _FIRST_RADIUS
         self._setbacks = 0
+        # The difference curves little, so leaving out its cross terms slows a search less than they cost.
+        self._crossed = len(u) <= _MOST_CROSSED or not self._space.others
         self._beside_breakdown = False
         # The bias of a difference costs about the fourth power of the stencil's width.
         narrow = min(_STENCIL, max(0.01, 10 * math.sqrt(tolerance)))
-        self._stencil = narrow if objective.factored.in_fp64 else _STENCIL
+        self._stencil = narrow if objective.solver.arithmetic.in_fp64 else _STENCIL
 
     def _exact(self, u: Floats) -> float:
         value = self._objective.loglik(self._space.point(u))
@@ -210,7 +230,7 @@ class _Ascent:
         for _ in range(_MOST_ROUNDS):
             steps = self._stencil * self._axes
             difference = interpolate(
-                self._difference, self._u, self._difference(self._u), steps, self._space.box
+                self._difference, self._u, self._difference(self._u), steps, self._space.box, self._crossed
             )
             if difference is None:
                 self._beside_breakdown = True
@@ -220,7 +240,7 @@ class _Ascent:
                 return self._end("converged", "") if flat is None else self._along_ridge(flat)
             if self._setbacks >= _MOST_SETBACKS:
                 break
-        in_fp64 = self._objective.factored.in_fp64
+        in_fp64 = self._objective.solver.arithmetic.in_fp64
         if retreated or self._beside_breakdown:
             singular = f"the covariance matrix is singular in FP64: {self._guide.remedy}"
             cause = singular if in_fp64 else self._objective.breakdown or singular
@@ -255,7 +275,7 @@ class _Ascent:
                 if length > 2 * self._stencil:
                     continue
                 # So short a step can fail only if the stencil was too wide for the surface, or by noise.
-                self._stencil /= 3 if self._objective.factored.in_fp64 else 1
+                self._stencil /= 3 if self._objective.solver.arithmetic.in_fp64 else 1
                 return None
             self._u, self._axes = there, summit.shape.axes()
             as_foretold = abs(gained - foretold) <= max(self._tolerance / 2, allowance)

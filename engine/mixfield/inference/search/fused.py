@@ -104,6 +104,8 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
     dimensions = len(space.names)
     if dimensions not in _NODES_ON_AXIS:
         return [f"fusion searches 1 to 3 parameters besides a free variance, not {dimensions}"] * count
+    if objective.problem.model.family.has_many_peaks and "range" in space.names:
+        return ["this kernel's likelihood has too many peaks to interpolate"] * count
     grids = _grids(dimensions)
     if (least := len(grids[0][0])) > _COST_OF_OWN_FIT * dimensions * count:
         return [f"{count} replicates are too few to repay a grid of {least} factors"] * count

@@ -108,10 +108,13 @@ def in_units(axes: Floats, offsets: Floats) -> Floats:
     return np.asarray(offsets @ axes / np.square(axes).sum(axis=0))
 
 
-def interpolate(function: Function, u: Floats, value: float, steps: Floats, box: Box) -> Quadratic | None:
+def interpolate(
+    function: Function, u: Floats, value: float, steps: Floats, box: Box, crossed: bool = True
+) -> Quadratic | None:
     """The quadratic through `u` and a stencil of d (d + 3) / 2 points, sized by the columns of `steps`.
 
-    If the function is not defined on the stencil, it tries smaller ones, and then gives None.
+    If the function is not defined on the stencil, it tries smaller ones, and then gives None. Unless it
+    is `crossed`, the stencil has 2 d points, and the quadratic has no cross terms between the steps.
     """
     for shrink in (1.0, 0.25, 0.06):
         try:
@@ -120,7 +123,7 @@ def interpolate(function: Function, u: Floats, value: float, steps: Floats, box:
         except np.linalg.LinAlgError:
             # The box leaves the stencil no room in some direction.
             return None
-        if (found := _differences(function, u, value, stencil, box)) is not None:
+        if (found := _differences(function, u, value, stencil, box, crossed)) is not None:
             return Quadratic(u, value, inverse.T @ found[0], inverse.T @ found[1] @ inverse)
     return None
 
@@ -145,11 +148,11 @@ def _within(u: Floats, steps: Floats, box: Box) -> Floats:
 
 
 def _differences(
-    function: Function, u: Floats, value: float, steps: Floats, box: Box
+    function: Function, u: Floats, value: float, steps: Floats, box: Box, crossed: bool
 ) -> tuple[Floats, Floats] | None:
     """The slope and the curvature, in units of the steps."""
     count = len(u)
-    pairs = list(itertools.combinations(range(count), 2))
+    pairs = list(itertools.combinations(range(count), 2)) * crossed
     # The second point on an axis is a step back, or two forwards where a bound is in the way.
     back = u - steps.T
     second = np.where(((box.lower <= back) & (back <= box.upper)).all(axis=1), -1.0, 2.0)

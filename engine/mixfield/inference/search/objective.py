@@ -10,7 +10,7 @@ from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference.journal import Replay
 from mixfield.inference.problem import Evaluation, Problem
 from mixfield.model.correlation import Correlation
-from mixfield.solver.cholesky.factored import Factored
+from mixfield.solver.contract import Solver
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,13 @@ class Objective:
     def __init__(
         self,
         problem: Problem,
-        factored: Factored,
+        solver: Solver,
         limit: int,
         report: Callable[[int, float | None], None],
         replay: Replay,
     ) -> None:
         self.problem = problem
-        self.factored = factored
+        self.solver = solver
         self.best: tuple[Point, Evaluation] | None = None
         self.breakdown = ""
         self._highest = -math.inf
@@ -86,16 +86,16 @@ class Objective:
     def _compute(self, point: Point) -> Evaluation | str:
         if self.factorizations >= self._limit:
             raise OutOfEvaluationsError
-        rises = self.factored.rises
-        question = [point.correlation.range, point.correlation.smoothness, point.correlation.noise]
+        rises = self._rises()
+        question = point.correlation.numbers
         if answer := self.replay.recall(question):
-            self.factored.restore(answer["state"])
+            self.solver.restore(answer["state"])
             self.seconds_replayed += answer["seconds"]
         else:
             self.replay.save(question, answer := self._factor(point))
         self.factorizations += answer["factorizations"]
         entry: Evaluation | str = answer["breakdown"] or Evaluation.from_json(answer["evaluation"])
-        stale = bool(self._known) and self.factored.rises != rises
+        stale = bool(self._known) and self._rises() != rises
         if stale:
             self._known.clear()
             self._highest = -math.inf
@@ -104,17 +104,21 @@ class Objective:
             raise PrecisionRaisedError
         return entry
 
+    def _rises(self) -> int:
+        return len(self.solver.arithmetic.raised)
+
     def _factor(self, point: Point) -> dict[str, Any]:
-        start, before = time.perf_counter(), self.factored.factorizations
+        start, before = time.perf_counter(), self._rises()
         evaluation = breakdown = None
         try:
-            evaluation = self.problem.evaluate(self.factored, point.correlation, point.variance).to_json()
+            evaluation = self.problem.evaluate(self.solver, point.correlation, point.variance).to_json()
         except NotPositiveDefiniteError as error:
             breakdown = str(error)
         return {
             "evaluation": evaluation,
             "breakdown": breakdown,
-            "factorizations": self.factored.factorizations - before,
+            # Each rise in precision took one more.
+            "factorizations": 1 + self._rises() - before,
             "seconds": time.perf_counter() - start,
-            "state": self.factored.state(),
+            "state": self.solver.state(),
         }

@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.inference.problem import correlation_of
+from mixfield.errors import InputError
 from mixfield.inference.search import fast
 from mixfield.inference.search.approximation import Guide
 from mixfield.inference.search.constraints import Constraints, check_interval
 from mixfield.inference.search.objective import Objective, Outcome, Point
-from mixfield.solver.vecchia import Vecchia
+from mixfield.inference.search.pilot import Pilot
+from mixfield.model.correlation import Correlation
 
 TOLERANCE = 1e-7
 # Start, lower and upper bound. The paper has no nugget.
@@ -39,13 +40,25 @@ def _box(constraints: Constraints) -> Floats:
     columns = []
     for name in constraints.free:
         start, lower, upper = _DEFAULTS[name]
+        # Only a kernel's own smoothness can have a narrower domain.
+        upper = min(upper, constraints.parameters[name].upper)
         lower, upper = constraints.lower.get(name, lower), constraints.upper.get(name, upper)
         check_interval(name, lower, upper, constraints.start.get(name))
         columns.append((constraints.start.get(name, min(max(start, lower), upper)), lower, upper))
     return np.array(columns).reshape(-1, 3).T
 
 
-def search_as_in_paper(objective: Objective, constraints: Constraints, tolerance: float) -> Outcome:
+def check_model(constraints: Constraints) -> None:
+    if others := [name for name in constraints.free if name not in _DEFAULTS]:
+        raise InputError(
+            f"the paper method estimates only the paper's parameters, and not {' or '.join(others)}: "
+            "use the fast method"
+        )
+
+
+def search_as_in_paper(
+    objective: Objective, constraints: Constraints, pilot: Pilot, tolerance: float
+) -> Outcome:
     import nlopt
 
     start, lower, upper = _box(constraints)
@@ -53,11 +66,11 @@ def search_as_in_paper(objective: Objective, constraints: Constraints, tolerance
 
     def point_at(x: Floats) -> Point:
         theta = {**constraints.fixed, **dict(zip(constraints.free, x.tolist(), strict=True))}
-        return Point(correlation_of(objective.problem.model, theta), theta["variance"])
+        return Point(Correlation.of(objective.problem.model, theta), theta["variance"])
 
     def raw(point: Point) -> Floats:
         correlation, variance = point.correlation, point.variance or math.nan
-        theta = {"variance": variance, "nugget": correlation.noise * variance, **vars(correlation)}
+        theta = {"variance": variance, "nugget": correlation.noise * variance, **correlation.theta}
         return np.array([theta[name] for name in constraints.free], float).clip(lower, upper)
 
     def loglik(x: Floats, _: Floats) -> float:
@@ -96,7 +109,7 @@ def search_as_in_paper(objective: Objective, constraints: Constraints, tolerance
     outcome = Outcome("stalled" if trouble else "converged", trouble, point, evaluation, at_bound)
     if not constraints.free:
         return outcome
-    guide = _approximation(objective, constraints)
+    guide = _approximation(objective, constraints, pilot)
     if fast.is_accurate(objective):
         return _confirmed(objective, guide, max(tolerance, fast.TOLERANCE), outcome)
     return outcome if trouble else _spot_checked(objective, guide, outcome)
@@ -108,12 +121,12 @@ def _least_sizes(constraints: Constraints, start: Point) -> Floats:
     return share * (start.variance or 0.0) * np.isin(constraints.free, "nugget")
 
 
-def _approximation(objective: Objective, constraints: Constraints) -> Guide:
+def _approximation(objective: Objective, constraints: Constraints, pilot: Pilot) -> Guide:
     """Vecchia's likelihood within BOBYQA's box."""
     problem, boxed = objective.problem, copy.copy(constraints)
     _, lowers, uppers = (dict(zip(constraints.free, row, strict=True)) for row in _box(constraints).tolist())
     boxed.lower, boxed.upper = {name: value for name, value in lowers.items() if value}, uppers
-    return Guide(problem, boxed, Vecchia(problem.points, objective.factored.threads))
+    return pilot.approximation(problem, boxed)
 
 
 def _confirmed(objective: Objective, guide: Guide, tolerance: float, stopped: Outcome) -> Outcome:

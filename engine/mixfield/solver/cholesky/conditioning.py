@@ -8,95 +8,110 @@ variance is the difference of two nearly equal numbers and so magnifies the fact
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from mixfield.arrays import Floats, Indices
 from mixfield.devices.scratch import strips
 from mixfield.solver.cholesky.factored import Factored
-from mixfield.solver.groups import correlation_matrices, squared_distances_within
 
 _NEIGHBOURS = 24
 _COLUMNS_IN_TASK = 256
 
 
 @dataclass(frozen=True)
-class Conditional:
-    """A block of targets.
+class TargetBlock:
+    """The solver's `Conditional`.
 
     Attributes:
+        targets, sources: The coordinates of the targets, and of the sites.
         regression: b, a row for each target.
         cross: The covariance of the observations with e, a column for each target.
         half_solved: `cross`, half-solved.
-        variance: Of the field at each target, given the observations.
     """
 
+    means: Floats
+    variances: Floats
+    sites: Indices
+    factored: Factored
+    targets: Floats
+    sources: Floats
     regression: csr_array
     cross: Floats
     half_solved: Floats
-    variance: Floats
 
-    def mean(self, columns: Floats, half_solved: Floats) -> Floats:
-        """r^T K^-1 columns, for columns at the observations and the same half-solved."""
-        return np.asarray(self.regression @ columns + self.half_solved.T @ half_solved)
+    def covariance(self) -> Floats:
+        correlation, touched = self.factored.correlation, np.unique(self.regression.indices)
+        result = correlation.between(self.targets, self.targets)
+        result -= self.regression[:, touched] @ correlation.between(self.sources[touched], self.targets)
+        result -= (self.regression @ self.cross).T
+        result -= self.half_solved.T @ self.half_solved
+        return result
+
+    def weights(self, added: Floats) -> Floats:
+        return np.asarray(self.regression.toarray().T + self.factored.solve(self.cross + added))
 
 
 class Conditioner:
-    def __init__(self, factored: Factored) -> None:
-        self._factored = factored
-        self._tree = KDTree(factored.points)
+    """Kriges `columns`, which are given at the sites, at one block of targets after another."""
 
-    def at(self, targets: Floats) -> Conditional:
-        factored, correlation = self._factored, self._factored.correlation
-        neighbours, weights, variance, observed = self._regress(targets)
+    def __init__(self, factored: Factored, columns: Floats) -> None:
+        self._factored, self._correlation = factored, factored.correlation
+        self._columns, self._half_solved = columns, factored.half_solve(columns)
+        self._sources = self._correlation.coordinates(factored.sites.points)
+        self._nuggets = self._correlation.nuggets(factored.sites)
+        self._tree = KDTree(self._sources)
+
+    def __call__(self, points: Floats) -> TargetBlock:
+        factored, correlation, sources = self._factored, self._correlation, self._sources
+        targets = correlation.coordinates(points)
+        neighbours, weights, variances, observed = self._regress(targets)
         starts = np.arange(len(targets) + 1) * neighbours.shape[1]
         regression = csr_array(
-            (weights.ravel(), neighbours.ravel(), starts), shape=(len(targets), len(factored.points))
+            (weights.ravel(), neighbours.flatten(), starts), shape=(len(targets), len(sources))
         )
         regression.eliminate_zeros()
         touched = np.unique(regression.indices)
-        compact, sources = regression[:, touched], factored.points[touched]
-        cross = np.empty((len(factored.points), len(targets)))
+        compact, regressors = regression[:, touched], sources[touched]
+        cross = np.empty((len(sources), len(targets)))
 
         def generate(start: int) -> None:
-            points = factored.points[start : start + _COLUMNS_IN_TASK]
-            out = cross[start : start + _COLUMNS_IN_TASK]
+            some, out = (each[start : start + _COLUMNS_IN_TASK] for each in (sources, cross))
             for rows in strips(*out.shape):
-                out[rows] = correlation.strip(points[rows], targets)
+                out[rows] = correlation.strip(some[rows], targets)
             if len(touched):
-                out -= (compact @ correlation.between(sources, points)).T
+                out -= (compact @ correlation.between(regressors, some)).T
 
         factored.team.divide(cross, generate, range(0, len(cross), _COLUMNS_IN_TASK), factored.threads)
         entries = regression.tocoo()
-        cross[entries.col, entries.row] -= correlation.noise * entries.data
+        cross[entries.col, entries.row] -= self._nuggets[entries.col] * entries.data
         cross[:, observed] = 0.0
         half_solved = factored.half_solve(cross)
-        variance -= np.einsum("it,it->t", half_solved, half_solved)
-        return Conditional(regression, cross, half_solved, variance)
+        variances -= np.einsum("it,it->t", half_solved, half_solved)
+        means = np.asarray(regression @ self._columns + half_solved.T @ self._half_solved)
+        sites = np.where(observed, neighbours[:, 0], -1)
+        return TargetBlock(
+            means, variances, sites, factored, targets, sources, regression, cross, half_solved
+        )
 
-    def _regress(self, targets: Floats) -> tuple[Indices, Floats, Floats, Indices]:
-        """Each target's neighbours, weights and variance of e, and the targets that were observed exactly."""
-        factored, correlation = self._factored, self._factored.correlation
-        count = min(_NEIGHBOURS if factored.whitened else 1, len(factored.points))
+    def _regress(self, targets: Floats) -> tuple[Indices, Floats, Floats, NDArray[np.bool_]]:
+        """Each target's neighbours, weights and variance of e, and whether it was observed exactly."""
+        correlation, whitened = self._correlation, self._factored.bands.whitened
+        count = min(_NEIGHBOURS if whitened else 1, len(self._sources))
         distances, found = self._tree.query(targets, list(range(1, count + 1)))
-        neighbours = np.asarray(found, np.intp)
-        weights, variance = np.zeros(neighbours.shape), np.ones(len(targets))
-        if factored.whitened:
-            among = correlation_matrices(correlation, squared_distances_within(factored.points[neighbours]))
-            towards = correlation.apply(np.square(distances))
+        distances, neighbours = np.asarray(distances), np.asarray(found, np.intp)
+        weights, variances = np.zeros(neighbours.shape), np.ones(len(targets))
+        if whitened:
+            sets = self._sources[neighbours]
+            among = correlation.within(correlation.separations(sets, sets), self._nuggets[neighbours])
+            if correlation.kernel.of_time:
+                towards = correlation.apply(*correlation.separations(targets[:, None], sets))[:, 0]
+            else:
+                towards = correlation.apply(np.square(distances))
             weights[:] = np.linalg.solve(among, towards[..., None])[..., 0]
-            variance -= np.vecdot(weights, towards)
-        # Without a nugget, the answer at an observed site is the observation.
-        observed = np.flatnonzero((np.asarray(distances)[:, 0] == 0) & (correlation.noise == 0))
-        weights[observed], variance[observed] = np.eye(1, count), 0.0
-        return neighbours, weights, variance, observed
-
-    def covariance(self, targets: Floats, conditional: Conditional) -> Floats:
-        """The covariance among the targets of one block, given the observations."""
-        correlation, regression = self._factored.correlation, conditional.regression
-        touched = np.unique(regression.indices)
-        result = correlation.between(targets, targets)
-        result -= regression[:, touched] @ correlation.between(self._factored.points[touched], targets)
-        result -= (regression @ conditional.cross).T
-        result -= conditional.half_solved.T @ conditional.half_solved
-        return result
+            variances -= np.vecdot(weights, towards)
+        # With no nugget and no known error, the answer at an observed site is the observation.
+        observed = (distances[:, 0] == 0) & (self._nuggets[neighbours[:, 0]] == 0)
+        weights[observed], variances[observed] = np.eye(1, count), 0.0
+        return neighbours, weights, variances, observed

@@ -1,23 +1,35 @@
-// A table is a header (the first piece's bits, the last piece, a sphere's radius or 0, the noise), and then
-// four coefficients for each piece, as table.py makes them. Points have three coordinates.
+// The tables start with a header, whose entries are named below. Each table then has a row of its first
+// piece's bits and its last piece, and four coefficients for each piece, as cubic_table.py makes them.
+// A point has four coordinates, of which the last is the time, and then its known error's variance.
 
-enum { GROUP = 16, PIECE_SHIFT = 43 };
+enum { GROUP = 16, PIECE_SHIFT = 43, POINT = 5 };
+// SCALE and LAG_SCALE turn squared distances and lags into the tables' units. RADIUS is 0 off the sphere.
+// SHRINKING and HEIGHT say where the two tables of the lag start, and are 0 if the kernel has none.
+enum { NOISE, ERROR_WEIGHT, RADIUS, SCALE, LAG_SCALE, SHRINKING, HEIGHT, UNUSED, HEADER };
 
-__device__ double covariance(const double* points, const double* table, Index i, Index j) {
-    if (i == j) return 1 + table[3];
-    double square = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-        double difference = points[3 * i + axis] - points[3 * j + axis];
-        square += difference * difference;
-    }
+__device__ double look_up(const double* table, double square) {
     if (square == 0) return 1;
-    if (table[2] > 0) {
-        double arc = 2 * table[2] * asin(fmin(1.0, sqrt(square) * 0.5 / table[2]));
-        square = arc * arc;
-    }
     Index piece = (same_bits<Index>(square) >> PIECE_SHIFT) - (Index)table[0], last = (Index)table[1];
     const double* cubic = table + 4 * (1 + (piece < last ? piece : last));
     return ((cubic[3] * square + cubic[2]) * square + cubic[1]) * square + cubic[0];
+}
+
+__device__ double covariance(const double* points, const double* table, Index i, Index j) {
+    const double *first = points + POINT * i, *second = points + POINT * j;
+    if (i == j) return 1 + (table[NOISE] + table[ERROR_WEIGHT] * first[4]);
+    double square = 0, lag = (first[3] - second[3]) * (first[3] - second[3]), height = 1;
+    for (int axis = 0; axis < 3; ++axis) square += (first[axis] - second[axis]) * (first[axis] - second[axis]);
+    if (table[HEIGHT] > 0) {
+        square *= look_up(table + (Index)table[SHRINKING], lag * table[LAG_SCALE]);
+        height = look_up(table + (Index)table[HEIGHT], lag * table[LAG_SCALE]);
+    } else {
+        square += lag;
+    }
+    if (table[RADIUS] > 0) {
+        double arc = 2 * table[RADIUS] * asin(fmin(1.0, sqrt(square) * 0.5 / table[RADIUS]));
+        square = arc * arc;
+    }
+    return height * look_up(table + HEADER, square * table[SCALE]);
 }
 
 // A column-major block of K, between two lists of points.

@@ -1,59 +1,39 @@
 """Blocks of K or of W, generated where they live. Any kernel reaches a GPU as a table."""
 
-import math
 from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from mixfield.arrays import Floats
 from mixfield.devices.blas import leading_dimension
 from mixfield.devices.cuda import Cuda
 from mixfield.devices.cuda_calls import OnGpu, data_type, launch
 from mixfield.devices.cuda_lanes import load_cupy
-from mixfield.errors import InputError
 from mixfield.model.correlation import Correlation
-from mixfield.model.cubic_table import LOWEST_OCTAVE, CubicTable, vanishing_octave
-from mixfield.model.distance import EARTH_RADIUS
-from mixfield.model.kernels import KERNELS
+from mixfield.model.sites import Sites
+from mixfield.solver.cholesky.cuda_tables import CudaTables
 from mixfield.solver.cholesky.whitening import RowBlock, Whitening
 
 _ROWS_AT_ONCE = 4096
 _kernel = partial(launch, "mixfield.solver.cholesky", "cuda_generation.cu")
 
 
-def _octaves(points: Floats) -> range:
-    """Those of every squared distance but zero, along chords or arcs."""
-    sites = np.unique(points, axis=0)
-    if len(sites) == 1:
-        return range(1)
-    closest, farthest = np.min(KDTree(sites).query(sites, [2])[0]), np.linalg.norm(np.ptp(sites, axis=0))
-    if closest < 2.0 ** (LOWEST_OCTAVE / 2 + 1):
-        raise InputError(
-            f"two locations are {closest:g} apart, too little for a GPU's table: merge them, or rescale"
-        )
-    return range(math.floor(2 * math.log2(closest)) - 1, math.ceil(2 * math.log2(farthest)) + 2)
-
-
 class CudaGeneration:
-    """The points and the neighbours go to each GPU once, and a table at each evaluation."""
+    """The neighbours go to each GPU once, the points for each geometry, and a table at each evaluation."""
 
-    def __init__(self, points: Floats, whitening: Whitening | None, gpus: Iterable[Cuda]) -> None:
-        self._whitening, self._octaves = whitening, _octaves(points)
-        self._on = {gpu.index: _OnOneGpu(gpu, points, whitening) for gpu in gpus}
+    def __init__(self, sites: Sites, whitening: Whitening | None, gpus: Iterable[Cuda]) -> None:
+        self._sites, self._whitening = sites, whitening
+        self._tables: CudaTables | None = None
+        self._on = {gpu.index: _OnOneGpu(gpu, len(sites), whitening) for gpu in gpus}
 
     def update(self, correlation: Correlation) -> bool:
         """Returns whether K was positive definite on every group. U also comes back, for the solves."""
-        kernel = KERNELS[correlation.kernel].correlation
-
-        def function(distances: Floats) -> Floats:
-            return kernel(distances, correlation.range, correlation.smoothness)
-
-        top = min(self._octaves.stop, vanishing_octave(function))
-        table = CubicTable(function, range(min(self._octaves.start, top - 1), top))
-        radius = EARTH_RADIUS if correlation.distance == "great-circle" else 0.0
-        packed = np.vstack([[table.first, len(table.cubics) - 1, radius, correlation.noise], table.cubics])
+        if self._tables is None or self._tables.geometry != correlation.geometry:
+            self._tables = CudaTables(self._sites, correlation)
+            for each in self._on.values():
+                each.place(self._tables.points)
+        packed = self._tables.packed(correlation)
         for each in self._on.values():
             each.update(packed)
         if self._whitening is None:
@@ -66,14 +46,16 @@ class CudaGeneration:
 
 
 class _OnOneGpu:
-    def __init__(self, gpu: Cuda, points: Floats, whitening: Whitening | None) -> None:
+    def __init__(self, gpu: Cuda, n: int, whitening: Whitening | None) -> None:
         self.gpu, self._whitening, self._empty = gpu, whitening, load_cupy().empty
-        self._points = gpu.upload(np.pad(points, ((0, 0), (0, 3 - points.shape[1]))))
-        self._numbers = gpu.upload(np.arange(len(points), dtype=np.int64))
+        self._numbers = gpu.upload(np.arange(n, dtype=np.int64))
         self._spans: dict[RowBlock, tuple[OnGpu, OnGpu]] = {}
         if whitening:
             self._members = gpu.upload(whitening.groups.members.astype(np.int64))
             self.weights = gpu.zeros(whitening.weights.shape, np.float64)
+
+    def place(self, points: Floats) -> None:
+        self._points = self.gpu.upload(points)
 
     def update(self, table: Floats) -> None:
         self._table = self.gpu.upload(table)

@@ -18,28 +18,30 @@ _ROWS_IN_TASK = 256
 def regenerated_product(
     factored: Factored, correlation: Correlation, targets: Floats, columns: Floats
 ) -> Floats:
-    """R(targets, points) columns, with R generated in FP64 and never held."""
+    """R(targets, sites) columns, with R generated in FP64 and never held."""
     result = np.empty((len(targets), columns.shape[1]))
+    targets, sources = correlation.coordinates(targets), correlation.coordinates(factored.sites.points)
 
     def multiply(start: int) -> None:
         points, out = targets[start : start + _ROWS_IN_TASK], result[start : start + _ROWS_IN_TASK]
         for rows in strips(len(points), len(columns)):
-            out[rows] = correlation.strip(points[rows], factored.points) @ columns
+            out[rows] = correlation.strip(points[rows], sources) @ columns
 
     factored.team.divide(result, multiply, range(0, len(targets), _ROWS_IN_TASK), factored.threads)
     return result
 
 
-def refined_solve(factored: Factored, columns: Floats) -> Floats:
+def refined_solve(factored: Factored, columns: Floats, variant: str) -> Floats:
     """K^-1 columns, by iterative refinement against blocks of K regenerated in FP64.
 
     It stops when the residual stops falling, and accepts the answer only if its backward error is one that
     an FP64 factorization could have left.
     """
-    correlation, points = factored.correlation, factored.points
+    correlation, points = factored.correlation, factored.sites.points
+    nuggets = correlation.nuggets(factored.sites)[:, None]
 
     def times(x: Floats) -> Floats:
-        return regenerated_product(factored, correlation, points, x) + correlation.noise * x
+        return regenerated_product(factored, correlation, points, x) + nuggets * x
 
     norm = times(np.ones((len(points), 1))).max()
     best, best_error = columns, math.inf
@@ -57,6 +59,6 @@ def refined_solve(factored: Factored, columns: Floats) -> Floats:
     if best_error > Precision.DOUBLE.roundoff * math.sqrt(len(points)):
         raise NumericalError(
             f"iterative refinement stopped at a backward error of {best_error:.1e}: the factor in "
-            f"{factored.arithmetic.precision} is too coarse for this field; use a +W variant, or auto"
+            f"{variant} is too coarse for this field; use a +W variant, or auto"
         )
     return best

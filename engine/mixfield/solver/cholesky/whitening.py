@@ -18,6 +18,7 @@ from mixfield.arrays import Floats, Indices, Stored
 from mixfield.devices.scratch import scratch, strips
 from mixfield.linalg.team import Team
 from mixfield.model.correlation import Correlation
+from mixfield.model.sites import Sites
 from mixfield.solver.groups import Groups
 
 GROUP = 16
@@ -33,7 +34,6 @@ class RowBlock:
     groups: slice
     crop: slice
     touched: Indices
-    points: Floats
     places: Indices
 
 
@@ -53,8 +53,8 @@ class Whitening:
         weights: For each group, its rows of U at its members.
     """
 
-    def __init__(self, points: Floats, neighbours: int) -> None:
-        self.groups = Groups(points, GROUP, neighbours)
+    def __init__(self, sites: Sites, near: Floats, neighbours: int) -> None:
+        self._sites, self.groups = sites, Groups(near, GROUP, neighbours)
         self._tallest = _ROWS_TIMES_NEIGHBOURS // neighbours
         count, width = self.groups.members.shape
         self.weights = np.empty((count, GROUP, width))
@@ -66,12 +66,15 @@ class Whitening:
     def update(self, correlation: Correlation, team: Team, threads: int) -> bool:
         """Returns whether K was positive definite on every group."""
         self._correlation = correlation
+        self._coordinates = correlation.coordinates(self._sites.points)
+        self._nuggets = correlation.nuggets(self._sites)
         count, size, width = self.weights.shape
         own = np.eye(width)[:, -size:]
 
         def regress(start: int) -> None:
             groups = slice(start, start + _GROUPS_IN_TASK)
-            matrices = self.groups.matrices(correlation, groups, self.groups.squared_distances(groups))
+            separations = self.groups.separations(correlation, self._coordinates, groups)
+            matrices = self.groups.matrices(correlation, self._nuggets, groups, separations)
             # The last rows of the inverse factor. An upper triangle needs no pivoting, so zeros stay exact.
             try:
                 self.weights[groups] = np.linalg.solve(np.linalg.cholesky(matrices).mT, own).mT
@@ -111,14 +114,14 @@ class Whitening:
         weights = np.ascontiguousarray(self.weights[left.groups].mT)
         count, _, size = weights.shape
         result = scratch("half whitened", (len(right.touched), count, size))
-        noise = self._correlation.noise
-        if noise:
-            _, row, column = np.intersect1d(left.touched, right.touched, True, return_indices=True)
+        of_rows, of_columns = self._coordinates[left.touched], self._coordinates[right.touched]
+        if noisy := bool(self._correlation.noise or self._correlation.error_weight):
+            shared, row, column = np.intersect1d(left.touched, right.touched, True, return_indices=True)
         for lines in strips(len(right.touched), len(left.touched)):
-            raw = self._correlation.strip(left.points, right.points[lines])
-            if noise:
+            raw = self._correlation.strip(of_rows, of_columns[lines])
+            if noisy:
                 here = (lines.start <= column) & (column < lines.stop)
-                raw[row[here], column[here] - lines.start] += noise
+                raw[row[here], column[here] - lines.start] += self._nuggets[shared[here]]
             for part, gathered in _gather(raw, left.places):
                 np.matmul(gathered.mT, weights[part], out=result[lines, part].swapaxes(0, 1))
         return result.reshape(len(result), -1)[:, left.crop]
@@ -139,5 +142,5 @@ class Whitening:
             groups = slice(start // size, -(-stop // size))
             touched, places = np.unique(self._members[groups], return_inverse=True)
             crop = slice(start % size, start % size + stop - start)
-            self._spans[start, stop] = RowBlock(groups, crop, touched, self.groups.points[touched], places)
+            self._spans[start, stop] = RowBlock(groups, crop, touched, places)
         return self._spans[start, stop]

@@ -1,0 +1,61 @@
+"""A caller's targets, checked against the data that they are kriged from."""
+
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from mixfield.arrays import Floats
+from mixfield.errors import InputError
+from mixfield.inference.checks import as_covariates, as_locations, as_times
+from mixfield.inference.labels import (
+    check_longitude_first,
+    check_same_rows,
+    column_names,
+    matched_coordinates,
+    matched_covariates,
+    split_column,
+)
+from mixfield.inference.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class TargetSites:
+    """Attributes:
+    points: As the sites' own points are.
+    basis: The trend's basis there.
+    """
+
+    locations: Floats
+    time: Floats | None
+    points: Floats
+    basis: Floats
+
+    @classmethod
+    def of(
+        cls, problem: Problem, targets: ArrayLike, covariates: ArrayLike | None, time: ArrayLike | None
+    ) -> "TargetSites":
+        check_same_rows(targets, covariates=covariates, time=time)
+        if time is not None and not problem.model.time:
+            raise InputError("the targets have times and the data have none: give both, or neither")
+        targets, time = split_column(targets, problem.model.time, time, "target_time")
+        targets = matched_coordinates(targets, problem.coordinate_names)
+        if problem.model.distance != "euclidean":
+            check_longitude_first(column_names(targets), "targets")
+        locations = as_locations(targets, "targets")
+        covariates = matched_covariates(covariates, problem.covariate_names)
+        covariates = as_covariates(covariates, len(locations), "targets' covariates")
+        for what, at_targets, at_data in (
+            ("coordinates", locations, problem.locations),
+            ("covariates", covariates, problem.covariates),
+        ):
+            if at_targets.shape[1] != at_data.shape[1]:
+                raise InputError(
+                    f"the targets have {at_targets.shape[1]} {what} and the data {at_data.shape[1]}: "
+                    "give both the same"
+                )
+        times = None if time is None else as_times(time, len(locations), "targets' times")
+        points, basis = (
+            problem.sites.points_at(locations, times),
+            problem.trend.basis_at(locations, covariates),
+        )
+        return cls(locations, times, points, basis)

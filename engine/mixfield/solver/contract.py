@@ -1,0 +1,72 @@
+"""What inference asks of a solver. Nothing here says that a triangular factor exists.
+
+A solver belongs to one set of sites, and K is their correlation matrix with the nuggets on its diagonal.
+Columns come and go in the sites' order. Under MPI every rank makes the same calls, and gets the same bits.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeVar
+
+from mixfield.arrays import Floats, Indices
+from mixfield.model.correlation import Correlation
+from mixfield.solver.compute import Arithmetic
+
+Summary = TypeVar("Summary")
+
+Summarise = Callable[[float, Floats], tuple[Summary, Floats]]
+"""Is given log det K, and any matrix H for which H^T H = columns^T K^-1 columns, with any number of rows.
+
+It returns what the caller wants of them, and the standardised residuals as combinations of H's columns.
+"""
+
+
+class Conditional(Protocol):
+    """The field at a block of targets, given the sites. r is a target's correlations with the sites."""
+
+    @property
+    def means(self) -> Floats:
+        """r^T K^-1 columns, with a row for each target."""
+
+    @property
+    def variances(self) -> Floats:
+        """1 - r^T K^-1 r"""
+
+    @property
+    def sites(self) -> Indices:
+        """For each target, the site at which the field itself was observed there, or else -1."""
+
+    def covariance(self) -> Floats:
+        """Among the targets, with `variances` on its diagonal."""
+
+    def weights(self, added: Floats) -> Floats:
+        """K^-1 (r + added), with a column for each target."""
+
+
+class Solver(Protocol):
+    @property
+    def arithmetic(self) -> Arithmetic:
+        """How the last evaluation was computed."""
+
+    def evaluate(self, correlation: Correlation, columns: Floats, summarise: Summarise[Summary]) -> Summary:
+        """Set K, and summarise it. A solver with a tolerance tries again until the residuals meet that.
+
+        Raises NotPositiveDefiniteError if it cannot.
+        """
+
+    def solve(self, columns: Floats, refine: bool = False) -> Floats:
+        """K^-1 columns, for the K that was last evaluated. `refine` asks for the accuracy of FP64."""
+
+    def conditioner(self, columns: Floats) -> Callable[[Floats], Conditional]:
+        """A function of a block of targets' points, for the K that was last evaluated."""
+
+    def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:
+        """R(targets, sites) columns, in FP64 and for any correlation."""
+
+    def simulate(self, correlation: Correlation, white: Floats) -> Floats:
+        """Turn each row of independent standard normals into a field with covariance K."""
+
+    def state(self) -> dict[str, Any]:
+        """What the evaluations so far have decided for later ones, as JSON."""
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Go on as if those evaluations had been run here. There is no K until the next one."""
