@@ -1,56 +1,10 @@
-"""Draw a campaign's figures from its tidy tables, and write one page that needs no other file.
-
-Usage: python draw_report.py CAMPAIGN_AS_JSON results/NAME/report.html PROCESSES
-"""
-
 import sys
 from pathlib import Path
 
-import jinja2
-import yaml
-
-from design_section import design_tables, seed_table
-from exports import save_captions, save_plots, save_tables
-from looks import variant_looks
 from mixfield.campaign.config import Campaign
-from mixfield.data.output import atomic_path
-from sections import sections
-from tidy import read_tables
-from verdict_section import verdict_table
-
-
-def draw_report(campaign: Campaign, page: Path, processes: int) -> None:
-    tidy, looks = read_tables(page.parent / "tables"), variant_looks(campaign)
-    verdict, seeds = verdict_table(tidy), seed_table(campaign, tidy)
-    design, studies = list(design_tables(campaign, tidy)), list(sections(campaign, tidy, looks))
-    plots = [plot for study in studies for plot in study.plots]
-    tables = [*filter(None, [verdict]), *design, *(each for study in studies for each in study.tables), seeds]
-    images = save_plots(plots, page.parent / "figures", processes)
-    save_tables(tables, page.parent / "report-tables")
-    save_captions([*plots, *tables], page.parent / "captions")
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    settings = campaign.model_dump(mode="json", exclude_defaults=True)
-    html = templates.get_template("page.html").render(
-        campaign=campaign,
-        config=yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True),
-        statuses=tidy["fits"]["status"].value_counts().to_dict(),
-        machines=tidy["provenance"][["hardware", "versions"]].drop_duplicates().to_dict("records"),
-        verdict=verdict,
-        design=design,
-        studies=studies,
-        seeds=seeds,
-        images=images,
-        looks=looks,
-    )
-    with atomic_path(page) as temporary:
-        temporary.write_text(html, encoding="utf-8")
-
+from mixfield.report.page import write_page
 
 if __name__ == "__main__":
-    draw_report(Campaign.model_validate_json(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    write_page(
+        Campaign.model_validate_json(sys.argv[1]), Path(sys.argv[2]), Path(__file__).parent, int(sys.argv[3])
+    )

@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 from small_config import SMALL, parse
 
-from boxplots import Quantity, count_fits, draw_boxplots, panel_limits
-from field_plots import draw_checks, draw_field
-from looks import variant_looks
-from map_plots import arithmetic_notes, draw_maps
 from mixfield.campaign.steps.rows import TimingRow, defaults
 from mixfield.campaign.tables.speedups import summarise_timings
-from speed_plots import draw_errors, with_places
-from sweep_plots import against, draw_trends
-from tidy import with_facets
+from mixfield.report.looks import variant_looks
+from mixfield.report.plots.boxplots import Quantity, count_fits, draw_boxplots, panel_limits
+from mixfield.report.plots.fields import draw_checks, draw_field
+from mixfield.report.plots.precision_maps import arithmetic_notes, draw_maps
+from mixfield.report.plots.speed import draw_errors, with_places
+from mixfield.report.plots.sweeps import against, draw_trends
+from mixfield.report.tidy import with_facets
 
 LOOKS = variant_looks(parse(SMALL))
 TYPICAL = np.linspace(1, 2, 20)

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from small_config import SMALL, changed, parse
 
-from looks import variant_looks
 from mixfield.campaign.plan import Plan
 from mixfield.campaign.steps.rows import TimingRow, to_dataset
 from mixfield.campaign.steps.timing import time_variants
 from mixfield.campaign.tables.speedups import summarise_timings
 from mixfield.errors import InputError
-from scaling_section import scaling_exhibits
-from tidy import with_facets
+from mixfield.report.looks import variant_looks
+from mixfield.report.sections.scaling import scaling_exhibits
+from mixfield.report.tidy import with_facets
 
 LOOKS = variant_looks(parse(SMALL))
 

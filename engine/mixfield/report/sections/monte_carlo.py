@@ -5,13 +5,13 @@ from functools import partial
 
 import pandas as pd
 
-from boxplots import Quantity, draw_boxplots
-from exhibits import Plot, counts, plural, words
-from looks import PANELS_ACROSS, Look
 from mixfield.campaign.config import Arm
 from mixfield.campaign.plan import REFERENCE
 from mixfield.campaign.tables.summaries import QUANTITIES
-from tidy import in_parts
+from mixfield.report.exhibits import Plot, counts, plural, words
+from mixfield.report.looks import PANELS_ACROSS, Look
+from mixfield.report.plots.boxplots import Quantity, draw_boxplots
+from mixfield.report.tidy import in_parts
 
 _EFFORT = {
     "paper": "With the paper method, they are BOBYQA's evaluations, as in the paper's Figure 6.",

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.special import ndtri
 
-from looks import WIDTH, Look, panels
-from tidy import split
+from mixfield.report.looks import WIDTH, Look, panels
+from mixfield.report.tidy import split
 
 _RESIDUALS = 4.5
 """A standardised residual beyond this is drawn at the edge, and counted."""

@@ -5,15 +5,15 @@ from functools import partial
 
 import pandas as pd
 
-from exhibits import Exhibit, Plot, Table, counts, words
-from field_plots import draw_checks, draw_field
-from fit_tables import dataset_table, residual_table
-from looks import Look
-from map_plots import arithmetic_notes
 from mixfield.campaign.config import Campaign
 from mixfield.campaign.plan import REFERENCE
 from mixfield.campaign.tables.variograms import MOST_POINTS
-from tidy import Tables, in_order, only, split
+from mixfield.report.exhibits import Exhibit, PageTable, Plot, counts, words
+from mixfield.report.looks import Look
+from mixfield.report.plots.fields import draw_checks, draw_field
+from mixfield.report.plots.precision_maps import arithmetic_notes
+from mixfield.report.sections.fit_tables import dataset_table, residual_table
+from mixfield.report.tidy import Tables, in_order, only, split
 
 
 def dataset_exhibits(
@@ -41,7 +41,7 @@ def dataset_exhibits(
                 f"{', '.join(group['variant'])}: {message}"
                 for message, group in split(fits[fits["message"] != ""], "message").items()
             ]
-            yield Table(
+            yield PageTable(
                 f"{name}.dataset.{ending}",
                 f"Fits of {facet}",
                 f"As the paper's Tables 1 and 2. {about} Standard errors are in brackets. Uncertainty is the "
@@ -55,7 +55,7 @@ def dataset_exhibits(
             "Those of a sound model have mean 0 and root mean square 1, and 0.95 of them lie within 1.96. A "
             "shift is from 100D's prediction, in its kriging standard deviations."
         )
-        yield Table(
+        yield PageTable(
             f"{name}.residuals", "Standardised residuals", caption, residual_table(tables["residuals"])
         )
 

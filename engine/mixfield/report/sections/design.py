@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from cells import without_empty
-from exhibits import Table
 from mixfield.campaign.config import Campaign, Study
 from mixfield.campaign.config.sources import Dataset
-from tidy import Tables, split
+from mixfield.report.cells import without_empty
+from mixfield.report.exhibits import PageTable
+from mixfield.report.tidy import Tables, split
 
 
-def design_tables(campaign: Campaign, tables: Tables) -> Iterator[Table]:
+def design_tables(campaign: Campaign, tables: Tables) -> Iterator[PageTable]:
     if campaign.scenarios:
         caption = (
             "Zero-mean Gaussian fields in the unit square, simulated in FP64. The effective range is the "
             "distance at which correlation falls to 0.05. A study's sweep or sizes replace these values."
         )
-        yield Table("campaign.scenarios", "Scenarios", caption, _scenarios(campaign), labels=3)
+        yield PageTable("campaign.scenarios", "Scenarios", caption, _scenarios(campaign), labels=3)
     if campaign.datasets:
         files = split(tables["provenance"], "file")
         notes = [f"{name} is from {dataset.title}." for name, dataset in campaign.datasets.items()]
@@ -27,14 +27,14 @@ def design_tables(campaign: Campaign, tables: Tables) -> Iterator[Table]:
             if file.startswith("datasets/") and (note := rows["notes"].iloc[0])
         ]
         rows = [{"Dataset": name, "Steps": _steps(each)} for name, each in campaign.datasets.items()]
-        yield Table("campaign.datasets", "Datasets", "One field each.", pd.DataFrame(rows), notes)
+        yield PageTable("campaign.datasets", "Datasets", "One field each.", pd.DataFrame(rows), notes)
     caption = "Within a study, every variant has the same fields, the same split and the same start."
     if campaign.fits:
         caption += f" A share of {campaign.holdout:g} of the points is held out, unless a test file is given."
-    yield Table("campaign.studies", "Studies", caption, _studies(campaign), labels=6)
+    yield PageTable("campaign.studies", "Studies", caption, _studies(campaign), labels=6)
 
 
-def seed_table(campaign: Campaign, tables: Tables) -> Table:
+def seed_table(campaign: Campaign, tables: Tables) -> PageTable:
     seeds = pd.concat(tables[name][["data", "replicate", "seed"]] for name in ("fits", "timings"))
     rows = [
         {
@@ -48,7 +48,7 @@ def seed_table(campaign: Campaign, tables: Tables) -> Table:
         f"The campaign's seed is {campaign.seed}. Each other follows from it, the data's name and the "
         "replicate's number, and stands in its rows of fits.csv and timings.csv."
     )
-    return Table("campaign.seeds", "Seeds", caption, pd.DataFrame(rows), labels=1)
+    return PageTable("campaign.seeds", "Seeds", caption, pd.DataFrame(rows), labels=1)
 
 
 def _scenarios(campaign: Campaign) -> pd.DataFrame:

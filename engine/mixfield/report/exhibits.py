@@ -19,7 +19,7 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """`cells` are text. The first `labels` columns say what a row is about."""
 
     name: str
@@ -30,7 +30,7 @@ class Table:
     labels: int = 2
 
 
-Exhibit = Plot | Table
+Exhibit = Plot | PageTable
 
 
 def counts(column: pd.Series) -> str:

@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
-from looks import Look, panels
 from mixfield.campaign.config import Scaling
-from speed_plots import list_breakdowns, mark, show_variants, tick_each
-from tidy import in_order, split
+from mixfield.report.looks import Look, panels
+from mixfield.report.plots.speed import list_breakdowns, mark, show_variants, tick_each
+from mixfield.report.tidy import in_order, split
 
 _CROWDED = "#EFEFEF"
 _SCHEDULES: dict[str, tuple[str, Any, str]] = {

@@ -8,8 +8,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from looks import WIDTH, panels
-from tidy import in_order, split
+from mixfield.report.looks import WIDTH, panels
+from mixfield.report.tidy import in_order, split
 
 _PRECISIONS = {
     "D": ("FP64", "#1B1B3A"),

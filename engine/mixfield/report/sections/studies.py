@@ -3,26 +3,26 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from exhibits import Exhibit, Plot, Table
-from fit_section import fit_exhibits
-from looks import Look
 from mixfield.campaign.config import Campaign
-from scaling_section import scaling_exhibits
-from tidy import Tables, in_order, only
+from mixfield.report.exhibits import Exhibit, PageTable, Plot
+from mixfield.report.looks import Look
+from mixfield.report.sections.fits import fit_exhibits
+from mixfield.report.sections.scaling import scaling_exhibits
+from mixfield.report.tidy import Tables, in_order, only
 
 MOST_FACETS = 48
 """Of one study. More would make a page that nobody reads."""
 
 
 @dataclass(frozen=True)
-class Section:
+class StudySection:
     study: str
     plots: list[Plot]
-    tables: list[Table]
+    tables: list[PageTable]
     note: str
 
 
-def sections(campaign: Campaign, tables: Tables, looks: Mapping[str, Look]) -> Iterator[Section]:
+def sections(campaign: Campaign, tables: Tables, looks: Mapping[str, Look]) -> Iterator[StudySection]:
     for name in (*campaign.fits, *campaign.scaling):
         own = only(tables, "study", [name])
         facets = in_order(own["fits" if name in campaign.fits else "speedups"], "facet")
@@ -33,9 +33,9 @@ def sections(campaign: Campaign, tables: Tables, looks: Mapping[str, Look]) -> I
             else scaling_exhibits(name, campaign.scaling[name], own, looks)
         )
         note = f"These are the first {MOST_FACETS} of {len(facets):,} cases. The CSV tables hold them all."
-        yield Section(
+        yield StudySection(
             name,
             [each for each in exhibits if isinstance(each, Plot)],
-            [each for each in exhibits if isinstance(each, Table)],
+            [each for each in exhibits if isinstance(each, PageTable)],
             note * (len(facets) > MOST_FACETS),
         )

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from exhibits import Exhibit, Plot, Table
-from looks import use_theme
+from mixfield.report.exhibits import Exhibit, PageTable, Plot
+from mixfield.report.looks import use_theme
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def _save_plot(plot: Plot, folder: Path) -> Image:
     return Image(address, int(96 * figure.get_figwidth()))
 
 
-def save_tables(tables: Sequence[Table], folder: Path) -> None:
+def save_tables(tables: Sequence[PageTable], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for table in tables:
         # The mark makes a spreadsheet read UTF-8.

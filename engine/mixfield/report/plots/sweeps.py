@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from looks import ALARM, WIDTH, Look, show_decades, wrapped
 from mixfield.campaign.config.sweeps import swept_values
-from speed_plots import list_breakdowns, mark, show_variants, tick_each
-from tidy import facet_title, split
+from mixfield.report.looks import ALARM, WIDTH, Look, show_decades, wrapped
+from mixfield.report.plots.speed import list_breakdowns, mark, show_variants, tick_each
+from mixfield.report.tidy import facet_title, split
 
 
 def against(rows: pd.DataFrame, key: str) -> pd.DataFrame:

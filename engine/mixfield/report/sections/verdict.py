@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from cells import TIMES, labels, text, without_empty
-from exhibits import Table
-from tidy import Tables
+from mixfield.report.cells import TIMES, labels, text, without_empty
+from mixfield.report.exhibits import PageTable
+from mixfield.report.tidy import Tables
 
 _BRIEF = 0.1
 """Seconds. Shorter evaluations vary by more than the variants differ."""
@@ -25,7 +25,7 @@ _JUDGEMENTS = {
 }
 
 
-def verdict_table(tables: Tables) -> Table | None:
+def verdict_table(tables: Tables) -> PageTable | None:
     """A study that was not timed has no verdict, and no row."""
     verdicts, keys = tables["verdicts"], ["study", "facet"]
     timed = tables["speedups"].groupby(keys)["seconds"].max().rename("longest")
@@ -56,10 +56,10 @@ def verdict_table(tables: Tables) -> Table | None:
     notes = [f"* Evaluations took under {_BRIEF} s, so the speed-up is mostly noise."] * bool(brief.any())
     if verdicts["emulated"].any():
         notes.append("An emulated variant had the error of 16-bit arithmetic here, and the speed of FP32.")
-    return Table("campaign.verdict", "", caption, without_empty(pd.DataFrame(cells)), notes, labels=3)
+    return PageTable("campaign.verdict", "", caption, without_empty(pd.DataFrame(cells)), notes, labels=3)
 
 
-def evidence_table(study: str, candidates: pd.DataFrame) -> Table:
+def evidence_table(study: str, candidates: pd.DataFrame) -> PageTable:
     plain = candidates["plain"] & (candidates["variant"] != "100D")
     cells = {
         **labels(candidates),
@@ -76,4 +76,4 @@ def evidence_table(study: str, candidates: pd.DataFrame) -> Table:
         "plain FP64 differs from 100D by the clock's noise alone, and never wins."
     )
     table = without_empty(pd.DataFrame(cells))
-    return Table(f"{study}.evidence", "Evidence for the verdict", caption, table, labels=3)
+    return PageTable(f"{study}.evidence", "Evidence for the verdict", caption, table, labels=3)

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from looks import ALARM, Look, panels, wrapped
 from mixfield.campaign.plan import REFERENCE
-from tidy import split
+from mixfield.report.looks import ALARM, Look, panels, wrapped
+from mixfield.report.tidy import split
 
 
 def with_places(points: pd.DataFrame) -> pd.DataFrame:

@@ -5,15 +5,15 @@ from functools import partial
 
 import pandas as pd
 
-from exhibits import Exhibit, Plot, Table, counts, plural
-from looks import PANELS_ACROSS, Look
-from map_plots import arithmetic_notes, draw_maps
 from mixfield.campaign.config import Scaling, Study
-from scaling_plots import draw_bytes, draw_optimisations, draw_scaling, with_efficiency
-from speed_plots import draw_errors, draw_flops, with_places
-from speed_tables import efficiency_table, optimisation_table, speed_table
-from sweep_plots import draw_trends
-from tidy import Tables, in_parts
+from mixfield.report.exhibits import Exhibit, PageTable, Plot, counts, plural
+from mixfield.report.looks import PANELS_ACROSS, Look
+from mixfield.report.plots.precision_maps import arithmetic_notes, draw_maps
+from mixfield.report.plots.scaling import draw_bytes, draw_optimisations, draw_scaling, with_efficiency
+from mixfield.report.plots.speed import draw_errors, draw_flops, with_places
+from mixfield.report.plots.sweeps import draw_trends
+from mixfield.report.sections.speed_tables import efficiency_table, optimisation_table, speed_table
+from mixfield.report.tidy import Tables, in_parts
 
 _HOLLOW = " Hollow markers are emulated."
 
@@ -37,7 +37,7 @@ def scaling_exhibits(
             f"16-bit products, so a variant with no 16-bit tile has none. {timing}"
         )
         yield Plot(f"{name}.optimisations", title, caption, partial(draw_optimisations, everything, looks))
-        yield Table(f"{name}.schedules", title, f"In GFlop/s. {caption}", optimisation_table(everything))
+        yield PageTable(f"{name}.schedules", title, f"In GFlop/s. {caption}", optimisation_table(everything))
     if (points["bytes_sent"] > 0).any():
         yield Plot(
             f"{name}.bytes",
@@ -59,7 +59,7 @@ def scaling_exhibits(
     if study.is_plain:
         largest = points[points["n"] == max(study.sizes)]
         yield from accuracy_plots(name, study, largest, tables["maps"], looks, f"{fields}. {timing}")
-    yield Table(f"{name}.timings", "Timings", f"{timing} Errors are over {fields}.", speed_table(points))
+    yield PageTable(f"{name}.timings", "Timings", f"{timing} Errors are over {fields}.", speed_table(points))
 
 
 def timing_method(study: Study, points: pd.DataFrame, where: str) -> str:
@@ -115,4 +115,4 @@ def _against_ranks(
         yield Plot(
             f"{name}.ranks{part}", title, f"{caption} Dotted lines are perfect scaling.{_HOLLOW}", draw, notes
         )
-    yield Table(f"{name}.efficiency", title, caption, efficiency_table(points), notes)
+    yield PageTable(f"{name}.efficiency", title, caption, efficiency_table(points), notes)

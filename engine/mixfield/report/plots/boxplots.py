@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from looks import ALARM, WIDTH, Look, show_decades, wrapped
 from mixfield.arrays import Floats
 from mixfield.campaign.tables.summaries import true_value
 from mixfield.campaign.tables.verdicts import FINISHED
-from tidy import in_order, split
+from mixfield.report.looks import ALARM, WIDTH, Look, show_decades, wrapped
+from mixfield.report.tidy import in_order, split
 
 _REACH = 4.0
 """How far a panel may extend beyond its boxes, in multiples of the height that they span."""

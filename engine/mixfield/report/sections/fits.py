@@ -6,21 +6,21 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from dataset_section import dataset_exhibits
-from exhibits import Exhibit, Plot, Table
-from fit_tables import estimate_table, score_table, shift_table, status_table
-from looks import Look
-from map_plots import arithmetic_notes
 from mixfield.campaign.config import Arm, Campaign
 from mixfield.campaign.tables.pairs import SHIFTS
 from mixfield.campaign.tables.summaries import CELL
-from monte_carlo_section import monte_carlo_plots
-from scaling_section import accuracy_plots, timing_method
-from speed_plots import with_places
-from speed_tables import speed_table
-from sweep_plots import against, draw_trends
-from tidy import Tables, in_parts, only
-from verdict_section import evidence_table
+from mixfield.report.exhibits import Exhibit, PageTable, Plot
+from mixfield.report.looks import Look
+from mixfield.report.plots.precision_maps import arithmetic_notes
+from mixfield.report.plots.speed import with_places
+from mixfield.report.plots.sweeps import against, draw_trends
+from mixfield.report.sections.datasets import dataset_exhibits
+from mixfield.report.sections.fit_tables import estimate_table, score_table, shift_table, status_table
+from mixfield.report.sections.monte_carlo import monte_carlo_plots
+from mixfield.report.sections.scaling import accuracy_plots, timing_method
+from mixfield.report.sections.speed_tables import speed_table
+from mixfield.report.sections.verdict import evidence_table
+from mixfield.report.tidy import Tables, in_parts, only
 
 _METHODS = {
     "paper": "With the paper method, converged means that BOBYQA stopped. On the noisy likelihood of a "
@@ -36,7 +36,7 @@ def fit_exhibits(
     """`tables` hold this study alone."""
     arm, fits = campaign.fits[name], _with_pairs(tables["fits"], tables["pairs"])
     yield evidence_table(name, tables["candidates"])
-    yield Table(
+    yield PageTable(
         f"{name}.statuses",
         "What became of each fit",
         "Every replicate is counted under one status. Every fit that has an estimate is in the figures and "
@@ -53,7 +53,7 @@ def fit_exhibits(
         timing = timing_method(arm, points, "the truth if the model holds it, and else at 100D's estimate")
         if points["variant"].nunique() > 1:
             yield from accuracy_plots(name, arm, points, tables["maps"], looks, f"the first field. {timing}")
-        yield Table(f"{name}.timings", "Timings", f"On the first field. {timing}", speed_table(points))
+        yield PageTable(f"{name}.timings", "Timings", f"On the first field. {timing}", speed_table(points))
 
 
 def _with_pairs(fits: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -63,27 +63,27 @@ def _with_pairs(fits: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     return fits.merge(paired.astype(fits[keys].dtypes), how="left", on=keys)
 
 
-def _summaries(name: str, tables: Tables) -> Iterator[Table]:
+def _summaries(name: str, tables: Tables) -> Iterator[PageTable]:
     if tables["estimates"]["count"].any():
         caption = (
             "Coverage is the share of the 95% intervals, 1.96 standard errors either side of an estimate, "
             f"that hold the truth. A parameter of a kernel other than the true one has no truth. {_MCSE}"
         )
         cells = estimate_table(tables["estimates"])
-        yield Table(f"{name}.accuracy", "Bias, RMSE and coverage", caption, cells, labels=3)
+        yield PageTable(f"{name}.accuracy", "Bias, RMSE and coverage", caption, cells, labels=3)
     if tables["shifts"]["pairs"].any():
         caption = (
             "Each fit against the 100D fit of the same field: the shift of each estimate in 100D's standard "
             "errors, and the FP64 log-likelihood lost. With several pairs, a cell has the mean, its Monte "
             "Carlo standard error in brackets, and the worst."
         )
-        yield Table(f"{name}.shifts", "Against 100D", caption, shift_table(tables["shifts"]))
+        yield PageTable(f"{name}.shifts", "Against 100D", caption, shift_table(tables["shifts"]))
     if tables["scores"]["count"].any():
         caption = (
             "Of kriging at the held-out points, as means over the replicates. Uncertainty is the sum of the "
             f"kriging variances. The interval score and the coverage are of 95% intervals. {_MCSE}"
         )
-        yield Table(f"{name}.scores", "Prediction scores", caption, score_table(tables["scores"]))
+        yield PageTable(f"{name}.scores", "Prediction scores", caption, score_table(tables["scores"]))
 
 
 def _trends(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Plot]:

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from cells import labels, spread, text, with_error, without_empty
 from mixfield.inference.settings import PARAMETERS, STATUSES
+from mixfield.report.cells import labels, spread, text, with_error, without_empty
 
 SCORES = {
     "mspe": "MSPE",

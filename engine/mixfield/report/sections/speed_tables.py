@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from cells import TIMES, spread, text
+from mixfield.report.cells import TIMES, spread, text
 
 
 def speed_table(points: pd.DataFrame) -> pd.DataFrame:

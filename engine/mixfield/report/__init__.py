@@ -1,0 +1,1 @@
+"""A campaign's report: its figures, its tables and the page that shows them."""

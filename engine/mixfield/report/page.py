@@ -1,0 +1,48 @@
+"""Draw a campaign's figures from its tidy tables, and write one page that needs no other file."""
+
+from pathlib import Path
+
+import jinja2
+import yaml
+
+from mixfield.campaign.config import Campaign
+from mixfield.data.output import atomic_path
+from mixfield.report.exports import save_captions, save_plots, save_tables
+from mixfield.report.looks import variant_looks
+from mixfield.report.sections.design import design_tables, seed_table
+from mixfield.report.sections.studies import sections
+from mixfield.report.sections.verdict import verdict_table
+from mixfield.report.tidy import read_tables
+
+
+def write_page(campaign: Campaign, page: Path, templates: Path, processes: int) -> None:
+    tidy, looks = read_tables(page.parent / "tables"), variant_looks(campaign)
+    verdict, seeds = verdict_table(tidy), seed_table(campaign, tidy)
+    design, studies = list(design_tables(campaign, tidy)), list(sections(campaign, tidy, looks))
+    plots = [plot for study in studies for plot in study.plots]
+    tables = [*filter(None, [verdict]), *design, *(each for study in studies for each in study.tables), seeds]
+    images = save_plots(plots, page.parent / "figures", processes)
+    save_tables(tables, page.parent / "report-tables")
+    save_captions([*plots, *tables], page.parent / "captions")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(templates),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    settings = campaign.model_dump(mode="json", exclude_defaults=True)
+    html = environment.get_template("page.html").render(
+        campaign=campaign,
+        config=yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True),
+        statuses=tidy["fits"]["status"].value_counts().to_dict(),
+        machines=tidy["provenance"][["hardware", "versions"]].drop_duplicates().to_dict("records"),
+        verdict=verdict,
+        design=design,
+        studies=studies,
+        seeds=seeds,
+        images=images,
+        looks=looks,
+    )
+    with atomic_path(page) as temporary:
+        temporary.write_text(html, encoding="utf-8")

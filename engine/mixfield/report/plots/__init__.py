@@ -1,0 +1,1 @@
+"""Functions that draw one figure each, from rows of the tidy tables."""

@@ -1,0 +1,1 @@
+"""The parts of the page: which figures and tables each has, and their captions."""
