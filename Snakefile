@@ -5,13 +5,15 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from mixfield.campaign.config.documents import read_tree
-from mixfield.campaign.cluster.local_check import check_local_run
-from mixfield.campaign.plan import Plan
-from mixfield.campaign.cluster.resources import Cluster
-from mixfield.campaign.cluster.site import read_site
-from mixfield.campaign.config.validation import validate
-from mixfield.errors import InputError
+from mixfield.workflow import (
+    Cluster,
+    InputError,
+    Plan,
+    check_local_run,
+    read_site,
+    read_tree,
+    validate,
+)
 
 # Snakemake merges configs key by key, so the demo's scenarios would leak into any other campaign.
 if not workflow.configfiles:
@@ -30,7 +32,11 @@ if not workflow.configfiles:
 try:
     # The cluster profile sets `site`, which is no part of the campaign.
     settings = {key: value for key, value in config.items() if key != "site"}
-    PLAN = Plan(validate(settings, workflow.configfiles))
+    PLAN = Plan(
+        validate(settings, workflow.configfiles),
+        # Each job on a cluster reads this file too, and need not look at the finished results.
+        check_earlier_runs=workflow.is_main_process,
+    )
     CLUSTER = (
         Cluster(PLAN, read_site(str(config["site"]))) if "site" in config else None
     )
@@ -38,8 +44,6 @@ try:
         CLUSTER.check()
 except InputError as error:
     raise WorkflowError(str(error)) from None
-
-RESULTS = PLAN.folder
 
 
 # Only a real run gets here, so a campaign of any size can still be planned, and a finished one redrawn.
@@ -50,6 +54,9 @@ onstart:
             check_local_run(PLAN, (path for job in jobs for path in job.output))
         except InputError as error:
             raise WorkflowError(str(error)) from None
+
+
+RESULTS = PLAN.folder
 
 
 include: "workflow/rules/resources.smk"

@@ -1,10 +1,10 @@
+"""Draw a campaign's report, with the page.html, style.css and figures.mplstyle in this folder."""
+
 import sys
 from pathlib import Path
 
-from mixfield.campaign.config import Campaign
-from mixfield.report.page import write_page
+from mixfield.workflow import draw_report
 
 if __name__ == "__main__":
-    write_page(
-        Campaign.model_validate_json(sys.argv[1]), Path(sys.argv[2]), Path(__file__).parent, int(sys.argv[3])
-    )
+    campaign, page, processes = sys.argv[1:]
+    draw_report(campaign, Path(page), templates=Path(__file__).parent, processes=int(processes))

@@ -1,5 +1,4 @@
-from mixfield.campaign.plan import TABLES
-from mixfield.campaign.config.size_limits import as_argument
+from mixfield.workflow import TABLES, as_argument
 
 REPORTS = Path(workflow.basedir, "reports")
 
@@ -32,7 +31,11 @@ rule draw_report:
     input:
         tables=rules.gather_tables.output,
         script=REPORTS / "draw_report.py",
-        sources=sorted([*REPORTS.glob("*.py"), *REPORTS.glob("*.html")]),
+        sources=sorted(
+            path
+            for suffix in ("py", "html", "css", "mplstyle")
+            for path in REPORTS.glob(f"*.{suffix}")
+        ),
     output:
         page=report(
             f"{RESULTS}/report.html",

@@ -2,7 +2,7 @@
 
 from errno import ENOENT
 
-from mixfield.campaign.cluster.resources import LAUNCH, SLURM, local_cores, local_resources
+from mixfield.workflow import LAUNCH, SLURM, local_cores, local_resources
 
 
 def environment_of(steps):

@@ -27,12 +27,6 @@ _LONGEST_NAME = 254
 """Snakemake cuts a longer record's name into folders."""
 
 
-def in_snakemakes_main_process() -> bool:
-    """A released Snakefile tells a plan nothing of the workflow, and the jobs on a cluster read it too."""
-    workflow = getattr(sys.modules.get("snakemake.workflow"), "workflow", None)
-    return workflow is not None and bool(workflow.is_main_process)
-
-
 def take_over(plan: "Plan") -> None:
     """Keep the text of each finished job whose result stands, and warn of results that are in doubt."""
     for name, step in plan.fits.items():

@@ -10,9 +10,10 @@ from mixfield.campaign.config.size_limits import check_size
 from mixfield.campaign.config.sources import Bounds, Dataset, Extract, Process, Scenario
 from mixfield.campaign.config.sweeps import Case
 from mixfield.campaign.dataset_files import locate
-from mixfield.campaign.earlier_runs import in_snakemakes_main_process, take_over
+from mixfield.campaign.earlier_runs import take_over
 from mixfield.campaign.jobs import Fields, FitJob, Job, SimulateJob, SubsetJob, TimingJob
 from mixfield.inference.settings import Compute, Model, Search
+from mixfield.released import in_snakemakes_main_process
 from mixfield.solver.compute import AUTO
 
 REFERENCE = "100D"
@@ -47,7 +48,8 @@ class Step:
 class Plan:
     """The steps of each stage, by the path of their output under the stage's folder, without `.nc`."""
 
-    def __init__(self, campaign: Campaign) -> None:
+    def __init__(self, campaign: Campaign, *, check_earlier_runs: bool | None = None) -> None:
+        """`check_earlier_runs` keeps finished results that still stand. Release 1's Snakefile omits it."""
         check_size(campaign, default_batch_size, BLOCK)
         self.campaign = campaign
         self.folder = f"results/{campaign.name}"
@@ -67,7 +69,7 @@ class Plan:
             for timed in campaign.cases_of(scaling):
                 self.cases[name, timed.data, timed.label] = timed
                 self._add_timings(name, timed)
-        if in_snakemakes_main_process():
+        if in_snakemakes_main_process() if check_earlier_runs is None else check_earlier_runs:
             take_over(self)
 
     @property

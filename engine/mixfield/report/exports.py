@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from mixfield.report.exhibits import Exhibit, PageTable, Plot
-from mixfield.report.looks import use_theme
+from mixfield.report.style import FigureStyle
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Image:
     width: int
 
 
-def save_plots(plots: Sequence[Plot], folder: Path, processes: int) -> dict[str, Image]:
+def save_plots(plots: Sequence[Plot], folder: Path, style: FigureStyle, processes: int) -> dict[str, Image]:
     folder.mkdir(exist_ok=True)
-    with ProcessPoolExecutor(min(processes, len(plots) or 1), initializer=use_theme) as pool:
+    with ProcessPoolExecutor(min(processes, len(plots) or 1), initializer=style.apply) as pool:
         images = pool.map(partial(_save_plot, folder=folder), plots)
         return {plot.name: image for plot, image in zip(plots, images, strict=True)}
 

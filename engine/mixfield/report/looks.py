@@ -1,10 +1,10 @@
-"""One look for every figure: a variant's colour and marker, type sizes and the page's width."""
+"""One look for every figure: a variant's colour and marker, and the page's width."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,8 +18,8 @@ WIDTH = 12.0
 PANELS_ACROSS = 4
 ALARM = "#B2182B"
 
-# Grey for the reference, then Paul Tol's "muted" scheme, which colour-blind readers can tell apart.
-_COLOURS = (
+# For a style sheet that sets none: grey for the reference, then Paul Tol's "muted" scheme.
+COLOURS = (
     *("#555555", "#88CCEE", "#DDCC77", "#CC6677", "#882255"),
     *("#44AA99", "#999933", "#332288", "#117733", "#AA4499"),
 )
@@ -33,30 +33,14 @@ class Look:
     marker: str
 
 
-def variant_looks(campaign: Campaign) -> dict[str, Look]:
+def variant_looks(campaign: Campaign, colours: Sequence[str] = COLOURS) -> dict[str, Look]:
     variants = [REFERENCE, *campaign.variants]
     for study in (*campaign.fits.values(), *campaign.scaling.values()):
         variants += campaign.variants_of(study)
     return {
-        variant: Look(_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)])
+        variant: Look(colours[index % len(colours)], _MARKERS[index % len(_MARKERS)])
         for index, variant in enumerate(dict.fromkeys(variants))
     }
-
-
-def use_theme() -> None:
-    sns.set_theme(
-        context="notebook",
-        style="ticks",
-        font="DejaVu Sans",
-        font_scale=0.85,
-        # Publishers ask for TrueType fonts, which are type 42.
-        rc={
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "grid.color": "#E6E6E6",
-            "pdf.fonttype": 42,
-        },
-    )
 
 
 def wrapped(title: str, width: int) -> str:

@@ -7,21 +7,28 @@ import yaml
 
 from mixfield.campaign.config import Campaign
 from mixfield.data.output import atomic_path
+from mixfield.errors import InputError
 from mixfield.report.exports import save_captions, save_plots, save_tables
 from mixfield.report.looks import variant_looks
 from mixfield.report.sections.design import design_tables, seed_table
 from mixfield.report.sections.studies import sections
 from mixfield.report.sections.verdict import verdict_table
+from mixfield.report.style import read_style
 from mixfield.report.tidy import read_tables
 
 
 def write_page(campaign: Campaign, page: Path, templates: Path, processes: int) -> None:
-    tidy, looks = read_tables(page.parent / "tables"), variant_looks(campaign)
+    """`templates` is the folder with the files that a user may edit."""
+    for name in ("page.html", "figures.mplstyle"):
+        if not (templates / name).is_file():
+            raise InputError(f"{templates / name} is missing: copy it from a new campaign's reports folder")
+    style = read_style(templates / "figures.mplstyle")
+    tidy, looks = read_tables(page.parent / "tables"), variant_looks(campaign, style.colours)
     verdict, seeds = verdict_table(tidy), seed_table(campaign, tidy)
     design, studies = list(design_tables(campaign, tidy)), list(sections(campaign, tidy, looks))
     plots = [plot for study in studies for plot in study.plots]
     tables = [*filter(None, [verdict]), *design, *(each for study in studies for each in study.tables), seeds]
-    images = save_plots(plots, page.parent / "figures", processes)
+    images = save_plots(plots, page.parent / "figures", style, processes)
     save_tables(tables, page.parent / "report-tables")
     save_captions([*plots, *tables], page.parent / "captions")
     environment = jinja2.Environment(
@@ -30,6 +37,7 @@ def write_page(campaign: Campaign, page: Path, templates: Path, processes: int) 
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
     settings = campaign.model_dump(mode="json", exclude_defaults=True)
     html = environment.get_template("page.html").render(
