@@ -1,9 +1,7 @@
 """A new campaign's folder: the workflow's files, and a config to start from."""
 
-import json
 import re
 from collections.abc import Mapping
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import yaml
 
 from mixfield.campaign.config.validation import validate
 from mixfield.campaign.dataset_files import check_path
+from mixfield.campaign.originals import RECORD, current_originals
 from mixfield.campaign.plan import Plan
 from mixfield.data.names import listing
 from mixfield.data.output import atomic_path
@@ -19,7 +18,6 @@ from mixfield.errors import InputError
 CONFIG = Path("config", "campaign.yaml")
 """What the Snakefile runs by default, where it exists."""
 
-_PARTS = ("Snakefile", "workflow", "reports", "config", "cluster", "envs")
 _VARIANTS = ["100D", "10D:90S", "1D:99H+W", "auto"]
 _HEADING = """\
 # yaml-language-server: $schema=schema.json
@@ -52,7 +50,9 @@ def write_campaign(folder: Path, config: Mapping[str, Any]) -> None:
     check_path(folder.resolve(), "DIR")
     Plan(validate(config))
     text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110)
-    files = _workflow_files() | {CONFIG: (_HEADING + text).encode()}
+    originals = current_originals()
+    # The record comes first: a folder without one is taken for release 1's.
+    files = {RECORD: originals.as_record(), **originals.files, CONFIG: (_HEADING + text).encode()}
     new = {name: content for name, content in files.items() if not _holds(folder / name, content)}
     blocked = [folder / name for name in new if _exists(folder / name)]
     parents = dict.fromkeys(parent for name in new for parent in (folder / name).parents)
@@ -73,34 +73,3 @@ def _exists(path: Path) -> bool:
 
 def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
-
-
-def _workflow_files() -> dict[Path, bytes]:
-    """A wheel carries them in the package. An editable install has them in its checkout."""
-    package = Path(__file__).resolve().parents[1]
-    root = package / "project" if (package / "project").is_dir() else package.parents[1]
-    files = {}
-    for part in (root / name for name in _PARTS):
-        if not part.exists():
-            raise FileNotFoundError(f"this installation lacks {part}: install mixfield again")
-        for path in [part, *sorted(part.rglob("*"))]:
-            name = path.relative_to(root)
-            if path.is_file() and not any(each.startswith((".", "__pycache__")) for each in name.parts):
-                files[name] = (
-                    _installing_this(path.read_bytes()) if part.name == "envs" else path.read_bytes()
-                )
-    return files
-
-
-def _installing_this(environment: bytes) -> bytes:
-    """A conda environment installs the checkout around it. Here it must install what the user did."""
-    installed = distribution("mixfield")
-    origin = json.loads(installed.read_text("direct_url.json") or "{}")
-    if repository := origin.get("vcs_info"):
-        source = f" @ {repository['vcs']}+{origin['url']}@{repository['commit_id']}"
-    else:
-        source = f" @ {origin['url']}" if origin else f"=={installed.version}"
-    checkout = r"(?m)^( *#.*\n)*( *- )--editable \.\./\.\.(\[.*\])?$"
-    return re.sub(
-        checkout, lambda line: line[2] + json.dumps(f"mixfield{line[3] or ''}{source}"), environment.decode()
-    ).encode()

@@ -19,6 +19,7 @@ from mixfield.cli.messages import warnings_as_lines
 from mixfield.cli.predict import predict
 from mixfield.cli.simulate import simulate
 from mixfield.cli.tune import tune
+from mixfield.cli.upgrade import upgrade
 from mixfield.cli.validate import validate
 from mixfield.errors import InputError, NumericalError
 
@@ -38,6 +39,7 @@ app.command()(fit)
 app.command()(predict)
 app.command()(validate)
 app.command()(init)
+app.command()(upgrade)
 app.command()(bench)
 app.command()(tune)
 app.add_typer(campaign.app, name="campaign")
