@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from exhibits import Exhibit, Plot, Table
-from looks import use_theme
+from mixfield.report.exhibits import Exhibit, PageTable, Plot
+from mixfield.report.style import FigureStyle
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Image:
     width: int
 
 
-def save_plots(plots: Sequence[Plot], folder: Path, processes: int) -> dict[str, Image]:
+def save_plots(plots: Sequence[Plot], folder: Path, style: FigureStyle, processes: int) -> dict[str, Image]:
     folder.mkdir(exist_ok=True)
-    with ProcessPoolExecutor(min(processes, len(plots) or 1), initializer=use_theme) as pool:
+    with ProcessPoolExecutor(min(processes, len(plots) or 1), initializer=style.apply) as pool:
         images = pool.map(partial(_save_plot, folder=folder), plots)
         return {plot.name: image for plot, image in zip(plots, images, strict=True)}
 
@@ -37,7 +37,7 @@ def _save_plot(plot: Plot, folder: Path) -> Image:
     return Image(address, int(96 * figure.get_figwidth()))
 
 
-def save_tables(tables: Sequence[Table], folder: Path) -> None:
+def save_tables(tables: Sequence[PageTable], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for table in tables:
         # The mark makes a spreadsheet read UTF-8.
