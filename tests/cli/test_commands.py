@@ -137,9 +137,9 @@ def test_covariates_reach_the_fit_and_the_targets(run, field):
     assert record["coefficients"][1] == pytest.approx(1000, abs=1)
     Path("peaks.csv").write_text("h,x,y\n0,0.5,0.5\n2,0.5,0.5\n")
     line = "predict hills.csv --value v --fit fit.nc --at peaks.csv --out kriged.csv"
-    assert "--covariates as for the fit" in run(line, 2).err
-    run(f"{line} --covariates h")
-    assert np.diff(columns("kriged.csv")[:, 2]) == pytest.approx(2 * record["coefficients"][1])
+    for flags in ("", "--covariates h"):
+        run(f"{line} {flags}")
+        assert np.diff(columns("kriged.csv")[:, 2]) == pytest.approx(2 * record["coefficients"][1])
 
 
 def test_targets_follow_longitudes_that_a_box_moved(run):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from formulas import EXAMPLES
 
 import mixfield as mf
 from mixfield.model.kernels import KERNELS
@@ -108,3 +109,26 @@ def test_a_breakdown_is_reported(variant):
     theta = {"variance": 1, "range": 50, "smoothness": 2}
     with pytest.raises(mf.NotPositiveDefiniteError):
         mf.loglik(*DATA, theta, compute=replace(CUDA, precision=variant))
+
+
+@pytest.mark.parametrize("variant", ["100D", "100D+W"])
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_model_against_its_formula(name, variant):
+    case, compute = EXAMPLES[name].drawn(90), replace(CUDA, precision=variant)
+    loglik, kriged = (case.call(each, case.theta, compute=compute) for each in (mf.loglik, mf.predict))
+    mean, covariance = case.kriged(case.theta)
+    assert loglik.loglik == pytest.approx(case.loglik(case.theta), rel=1e-9)
+    assert [*kriged.mean, *kriged.variance] == pytest.approx([*mean, *covariance.diagonal()], abs=1e-8)
+
+
+def test_a_search_moves_the_coordinates_on_the_gpu():
+    case = EXAMPLES["anisotropy"].drawn(90)
+    fit = case.call(mf.fit, compute=CUDA)
+    assert fit.loglik == pytest.approx(case.loglik(fit.theta), abs=1e-8)
+    assert fit.loglik == pytest.approx(case.call(mf.fit, compute=CPU).loglik, abs=1e-6)
+
+
+def test_a_kernel_that_no_table_can_follow_is_refused():
+    model = mf.Model(kernel=mf.Kernel("wave", lambda r, range: np.sinc(r / range)))
+    with pytest.raises(mf.InputError, match="use the CPU"):
+        mf.loglik(*DATA, {"variance": 1, "range": 0.01, "nugget": 1}, model=model, compute=CUDA)

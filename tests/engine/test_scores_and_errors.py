@@ -64,7 +64,7 @@ def test_an_estimate_on_a_bound_that_was_set_still_widens_the_others():
     theta = {"variance": 1, "range": 0.1, "smoothness": 0.6, "nugget": 0.2}
     field = mf.simulate(300, theta, model=MATERN)
     fit = mf.fit(field.locations, field.values[0], model=MATERN, search=mf.Search(lower={"smoothness": 1.5}))
-    assert "widen the lower bound of 1.5 that was set" in fit.message
+    assert "widen a bound that was set, here the lower one of 1.5" in fit.message
     check_errors(fit)
 
 

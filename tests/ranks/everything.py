@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from formulas import EXAMPLES
 
 import mixfield as mf
 from mixfield.devices.precision import Precision
@@ -55,6 +56,13 @@ def everything(grid, with_fits):
     solver.factor(valid)
     results["after breakdown"] = solver._factored.log_determinant()
     results["bytes held"] = sum(block.data.nbytes for block in solver._factored.matrix.blocks)
+
+    for name in EXAMPLES if with_fits else ():
+        case = EXAMPLES[name].drawn(70)
+        kriged = case.call(mf.predict, case.theta, compute=whitened, refine=True)
+        results[name] = numbers(case.call(mf.loglik, case.theta, compute=compute).loglik, kriged.mean)
+    if with_fits:
+        results["anisotropic fit"] = EXAMPLES["anisotropy"].drawn(70).call(mf.fit, compute=compute).loglik
 
     for method in ("fast", "paper", "fused") * with_fits:
         search = mf.Search(method=method, fix={"smoothness": 0.6}, tolerance=1e-3)

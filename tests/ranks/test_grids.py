@@ -1,9 +1,12 @@
 """The engine on grids of MPI ranks, against one process."""
 
+import os
 import pickle
 import sys
+from pathlib import Path
 
 import everything
+import formulas
 import numpy as np
 import pytest
 from everything import TILE, VARIANTS, N
@@ -21,7 +24,9 @@ def alone():
 def on_grid(request, tmp_path_factory):
     """The grid's shape, and each rank's results."""
     folder, (rows, columns) = tmp_path_factory.mktemp("ranks"), map(int, request.param.split("x"))
-    done = run(rows * columns, sys.executable, "-m", "mpi4py", everything.__file__, request.param, folder)
+    paths = os.pathsep.join(filter(None, [str(Path(formulas.__file__).parent), os.environ.get("PYTHONPATH")]))
+    command = sys.executable, "-m", "mpi4py", everything.__file__, request.param, folder
+    done = run(rows * columns, *command, env=os.environ | {"PYTHONPATH": paths})
     assert done.returncode == 0, done.stderr
     return rows, columns, [pickle.loads((folder / f"{r}.pickle").read_bytes()) for r in range(rows * columns)]
 
@@ -32,6 +37,8 @@ def test_fp64_agrees_with_one_process(alone, on_grid):
     for name in ("simulation", "100D", "refined", "draws", "after breakdown", *more_ranks_than_tiles):
         assert ours[name] == pytest.approx(alone[name], rel=1e-10, abs=1e-12), name
     assert ours["breakdown"] == alone["breakdown"]
+    for name in (*formulas.EXAMPLES, "anisotropic fit") * (on_grid[:2] == (1, 2)):
+        assert ours[name] == pytest.approx(alone[name], rel=1e-8, abs=1e-8), name
 
 
 @pytest.mark.parametrize("variant", VARIANTS[1:])

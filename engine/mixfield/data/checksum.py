@@ -39,8 +39,9 @@ def checksum(attributes: Mapping[str, Any], variables: Mapping[str, Stored]) -> 
 
 def verify(path: Path, attributes: Mapping[str, Any], variables: Mapping[str, Stored]) -> None:
     """Files of format version 1 have no checksum, and pass."""
-    stamped = ATTRIBUTE in attributes or attributes["format_version"] >= _FIRST_VERSION
-    if stamped and attributes.get(ATTRIBUTE) != checksum(attributes, variables):
+    if ATTRIBUTE not in attributes and attributes["format_version"] >= _FIRST_VERSION:
+        raise InputError(f"{path} has lost part of its {attributes['kind']}, the checksum: compute it again")
+    if ATTRIBUTE in attributes and attributes[ATTRIBUTE] != checksum(attributes, variables):
         raise InputError(
             f"{path} does not match its checksum, so it was damaged or edited after it was written: "
             "restore it from a copy, or compute it again"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from mixfield.model.parameters import ANGLE, RATIO, Parameter
 
-# A search goes this many times above and below a parameter's typical value, which for one with units is the
-# data's extent. Correlations have long since reached 0 or 1 at such a factor.
-_SPAN = 1e6
+# A search goes this many times above and below a parameter's typical value. For one with units that is the
+# data's extent, which can be a million times the finest spacing.
+_SPAN, _SPAN_WITH_UNITS = 1e4, 1e6
 # A thinner field than this is a set of independent transects, at any size that can be fitted.
 LEAST_RATIO = 1e-3
 # Below this smoothness a field cannot be told from a constant plus noise.
@@ -54,13 +54,14 @@ class Scale:
         if parameter is ANGLE and lower is upper is None:
             return -_TURNS, _TURNS
         typical = parameter.starts[0] * (unit if parameter.units else 1.0)
+        span = _SPAN_WITH_UNITS if parameter.units else _SPAN
         if parameter.scale == "linear":
-            reach = _SPAN * max(unit, abs(typical), abs(lower or 0.0), abs(upper or 0.0))
+            reach = span * max(unit, abs(typical), abs(lower or 0.0), abs(upper or 0.0))
             least, most = max(parameter.lower, -reach), min(parameter.upper, reach)
         else:
             typical -= parameter.lower
-            most = min(parameter.upper, parameter.lower + max(_SPAN * typical, 100 * (lower or 0.0)))
-            own = LEAST_RATIO if parameter is RATIO else typical / _SPAN
+            most = min(parameter.upper, parameter.lower + max(span * typical, 100 * (lower or 0.0)))
+            own = LEAST_RATIO if parameter is RATIO else typical / span
             own = min(_LEAST_OF_LOGIT, typical / 10) if parameter.scale == "logit" else own
             least = parameter.lower + min(own, ((most if upper is None else upper) - parameter.lower) / 2)
         return self.coordinate(least if lower is None else lower), self.coordinate(
