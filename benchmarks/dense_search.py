@@ -128,6 +128,7 @@ def dense_maximum(locations: Floats, values: Floats, model: mf.Model, paper: boo
     loglik = DenseLikelihood(locations, values, model, paper)
     grid, bounds = loglik.grid(), loglik.bounds()
     free = bounds[:, 0] < bounds[:, 1]
+    limits = optimize.Bounds(*bounds[free].T)
     heights = np.apply_along_axis(loglik, -1, grid)
     # Each smoothness has its own peaks. Ties are a plateau, which needs one climb.
     peaks = heights >= ndimage.maximum_filter(heights, (1, 3, 3), mode="nearest")
@@ -143,7 +144,7 @@ def dense_maximum(locations: Floats, values: Floats, model: mf.Model, paper: boo
 
     ends = [
         optimize.minimize(
-            loss, start[free], method="L-BFGS-B", bounds=bounds[free], options={"eps": 1e-5, "maxfun": 120}
+            loss, start[free], method="L-BFGS-B", bounds=limits, options={"eps": 1e-5, "maxfun": 120}
         )
         for start in starts
     ]
@@ -153,9 +154,9 @@ def dense_maximum(locations: Floats, values: Floats, model: mf.Model, paper: boo
         loss,
         x,
         method="Nelder-Mead",
-        bounds=bounds[free],
+        bounds=limits,
         options={
-            "initial_simplex": [x, *(x + np.diag(inwards))],
+            "initial_simplex": np.vstack([x, x + np.diag(inwards)]),
             "xatol": 0.02,
             "fatol": 2e-5,
             "maxfev": 300,

@@ -4,6 +4,7 @@
 """
 
 import argparse
+import itertools
 import json
 from collections import Counter
 from pathlib import Path
@@ -28,7 +29,7 @@ _SIZES, _LARGER = (60, 80, 100, 150, 70, 120, 270, 90, 200, 60, 300), 600
 _REPLICATES = 24
 _QUICK, _QUICK_SIZE = 100, 40
 # A single ascent from Vecchia's maximum, or BOBYQA alone, ends short of the maximum on these.
-_HARD = {"fast": (92, 129, 158, 249, 259, 267, 380, 391, 536, 577), "paper": (5, 12, 33)}
+_HARD = {"fast": (92, 129, 158, 249, 259, 267, 380, 391, 536, 577, 1000, 1058, 1070), "paper": (5, 12, 33)}
 
 
 def size(seed: int) -> int:
@@ -78,8 +79,11 @@ def check(cases: list[Case], method: str) -> None:
 
 def store() -> None:
     """A list of method, seed, n and dense maximum for each group of the tests' cases."""
+    models = ((seed, simulated_case(seed, _QUICK_SIZE).model) for seed in itertools.count())
+    # Matérn with a nugget takes several times as long as the rest, and is most of the hard cases.
+    quick = (seed for seed, model in models if not (model.kernel == "matern" and model.nugget))
     groups = {
-        "quick": [("fast", seed, _QUICK_SIZE) for seed in range(_QUICK)],
+        "quick": [("fast", seed, _QUICK_SIZE) for seed in itertools.islice(quick, _QUICK)],
         "hard": [(method, seed, size(seed)) for method, seeds in _HARD.items() for seed in seeds],
     }
     maxima = {

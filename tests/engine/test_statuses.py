@@ -61,7 +61,7 @@ def test_bobyqa_in_a_corner_is_at_bound(precision):
 
 
 @pytest.mark.parametrize("precision", ["100D", "10D:90S"])
-@pytest.mark.parametrize("start", [{"range": 0.010001}, {"variance": 4.99999}, {"smoothness": 0.010001}])
+@pytest.mark.parametrize("start", [{"range": 0.010001}, {"variance": 4.99999}, {"variance": 0.010001}])
 def test_bobyqa_leaves_a_start_beside_a_bound(start, precision):
     data, search = rough_field(), mf.Search(method="paper", start=start)
     fit = mf.fit(*data, compute=mf.Compute(precision=precision), search=search)
@@ -69,9 +69,34 @@ def test_bobyqa_leaves_a_start_beside_a_bound(start, precision):
     assert fit.loglik > dense.maximum(*data, ROUGH, fit.model, list(ROUGH)) - SHORTFALL
 
 
-def test_a_fit_says_when_it_went_on_from_bobyqa():
+def test_a_start_at_the_least_smoothness_reaches_the_maximum():
     data = rough_field()
-    fit = mf.fit(
-        *data, search=mf.Search(method="paper", start={"range": 4, "smoothness": 1.5}, tolerance=None)
-    )
+    fit = mf.fit(*data, search=mf.Search(method="paper", start={"smoothness": 0.010001}))
+    assert fit.status == "converged"
     assert fit.loglik > dense.maximum(*data, ROUGH, fit.model, list(ROUGH)) - SHORTFALL
+
+
+def test_a_fit_says_that_it_went_on_from_bobyqa(case_of):
+    case, search = case_of(0, 60), mf.Search(method="paper")
+    fit = mf.fit(case.locations, case.values, model=case.model, search=search)
+    assert "the fast method went on from there" in fit.message
+
+
+def test_bobyqa_that_stops_short_in_a_band_is_stalled():
+    search, compute = mf.Search(method="paper", tolerance=50), mf.Compute(precision="10D:90S")
+    fit = mf.fit(*rough_field(), compute=compute, search=search)
+    assert fit.status == "stalled"
+    assert "below the maximum" in fit.message
+
+
+def test_fusion_does_not_vouch_for_a_peak_with_a_higher_one_outside_its_grid():
+    """Some pairs of sites almost coincide. In the first replicate their values do too, despite the nugget."""
+    model, locations = mf.Model(kernel="exponential", nugget=True), dense.layout("uniform", 400)
+    locations[:16] = locations[-16:] + 1e-7
+    theta = {"variance": 1.0, "range": 0.15, "nugget": 1.0}
+    values = np.array([dense.draw(locations, theta, model, seed) for seed in range(6)])
+    values[0, :16] = values[0, -16:] + 1e-3
+    search = mf.Search(method="fused", fix={"range": 0.15})
+    fit = mf.fit_replicates(locations, values, model=model, search=search)[0]
+    assert "also high outside the shared grid" in fit.message
+    assert fit.loglik == mf.fit(locations, values[0], model=model, search=mf.Search(fix=search.fix)).loglik

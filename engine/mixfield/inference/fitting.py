@@ -269,7 +269,8 @@ class _Fitter:
 
     def _describe(self, problem: Problem, searched: _Searched, note: str) -> dict[str, Any]:
         outcome, constraints = searched.outcome, self._constraints
-        status, message = outcome.status, outcome.message
+        status, message, found_noise = outcome.status, outcome.message, False
+        of_bounds = ""
         theta = loglik = None
         errors = Uncertainty(dict.fromkeys(constraints.free), None, None)
         coefficients: tuple[float, ...] = ()
@@ -283,18 +284,18 @@ class _Fitter:
             if status == "converged" and outcome.at_bound:
                 far = correlation.at(problem.extent.diameter) > 0.5
                 status = "at_bound"
-                message = on_bounds(outcome.at_bound, theta, constraints, searched.method, far)
-            if status != "max_evaluations" and is_noise(problem, correlation, loglik):
-                # The paper's bounds, or the caller's, may be all that keeps the fit from the correlation.
-                limited = constraints.lower or constraints.upper or searched.method == "paper"
-                message = "; ".join(filter(None, (message if limited else "", NOISE)))
+                of_bounds = on_bounds(outcome.at_bound, theta, constraints, searched.method, far)
+            found_noise = status != "max_evaluations" and is_noise(problem, correlation, loglik)
+            # The paper's bounds, or the caller's, may be all that keeps the fit from the correlation.
+            if found_noise and not (constraints.lower or constraints.upper or searched.method == "paper"):
+                message = of_bounds = ""
             if not constraints.has_nugget:
                 del theta["nugget"]
             coefficients = problem.trend.coefficients(evaluation.coefficients[0])
         return {
             **{name: value for name, value in asdict(errors).items() if name != "note"},
             "status": status,
-            "message": "; ".join(filter(None, (message, errors.note, note))),
+            "message": "; ".join(filter(None, (of_bounds, message, NOISE * found_noise, errors.note, note))),
             "method": searched.method,
             "theta": theta,
             "loglik": loglik,

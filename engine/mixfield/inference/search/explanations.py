@@ -43,7 +43,7 @@ def _on_bound(name: str, value: float, constraints: Constraints, method: str, lo
         return f"{lies}: {value:.3g} is the least that this model allows, so fix it there"
     for side, bounds in (("lower", constraints.lower), ("upper", constraints.upper)):
         if name in bounds and np.isclose(value, bounds[name], rtol=1e-5, atol=0):
-            return f"{lies}: widen a bound that was set, here the {side} one of {bounds[name]:g}, or fix the {name}"
+            return f"{lies}: widen a bound that was set, here the {side} one of {bounds[name]:g}"
     if method == "paper":
         return (
             f"{lies}: the paper method's own bounds suit the unit square and a variance near 1, so set "
