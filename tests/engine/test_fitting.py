@@ -6,7 +6,7 @@ import pytest
 
 import mixfield as mf
 from mixfield.covariance.vecchia import Vecchia
-from mixfield.inference import guide, newton
+from mixfield.inference import fast, guide, newton
 from mixfield.inference.uncertainty import uncertainty
 
 ROUGH = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -122,7 +122,9 @@ def test_a_poor_start_does_no_harm(start):
 def test_a_good_start_is_climbed(monkeypatch):
     model = mf.Model(**EXPONENTIAL)
     data = sample(as_theta(1, 0.4556, 0.5, 1), 60, "near-duplicates", model, 9)
+    # Either survey would find that peak without being told.
     monkeypatch.setattr(guide, "_MOST_CLIMBS", 0)
+    monkeypatch.setattr(fast, "may_have_rivals", lambda *_: False)
     started = mf.fit(*data, model=model, search=mf.Search(start={"range": 1e-4, "nugget": 0.01}))
     assert started.loglik > mf.fit(*data, model=model).loglik + 0.1
 

@@ -12,9 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.inference.constraints import repeats_are_copies
 from mixfield.inference.guide import Guide
 from mixfield.inference.newton import Quadratic, Summit, climb, in_units, interpolate
 from mixfield.inference.objective import Objective, Outcome, Point
+from mixfield.inference.profiles import along_ridge, find_rivals, may_have_rivals
+from mixfield.inference.weak_maxima import PROMISING, highest_maximum, rounding_error
 
 TOLERANCE = 1e-3
 
@@ -29,6 +32,11 @@ _ROUNDING_OF_BANDS = 0.005
 _WITHIN_REACH = 1.0
 # A guide is poor if it is this far off in log-likelihood, and this many standard errors in its summit.
 _POOR_VALUE, _POOR_PLACE = 20.0, 2.0
+
+
+def is_accurate(objective: Objective) -> bool:
+    """Whether the likelihood is in FP64, or in a precision that `auto` has checked."""
+    return objective.factored.in_fp64 or objective.factored.arithmetic.estimated_error is not None
 
 
 def rounding_allowance(objective: Objective) -> float:
@@ -53,21 +61,25 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
         starts[int(np.argmin([s.shape.distance(resumed) for s in summits]))] = resumed
     best = Outcome("not_positive_definite")
     for index, (summit, start) in enumerate(zip(summits, starts, strict=True)):
-        if index and objective.loglik(space.point(start)) <= _height(best) - _WITHIN_REACH:
+        if index and objective.loglik(space.point(start)) <= height(best) - _WITHIN_REACH:
             continue
         # Where rounding stopped the guide's climb, it also spoilt the curvature.
         axes = summit.shape.axes() if summit.reached else _plain_axes(objective, len(start))
         outcome = _ascend(objective, guide, tolerance, start, axes)
-        if not index or _height(outcome) > _height(best) + tolerance / 2:
+        if not index or height(outcome) > height(best) + tolerance / 2:
             best = outcome
         if best.evaluation is None:
             return best
-    trusted = objective.factored.in_fp64 or objective.factored.arithmetic.estimated_error is not None
+    trusted = is_accurate(objective)
     if trusted and "range" in space.names:
         best = _despite_the_guide(objective, guide, tolerance, summits[0].shape, best)
+    rounding = 0.0
+    assert best.point is not None
+    if best.status != "converged" or may_have_rivals(guide, space.coordinates(best.point)):
+        best, rounding = _among_rivals(objective, guide, tolerance, best)
     # On a single hill in unchecked low precision, a higher value is rounding.
     doubted = best.status == "converged" and (trusted or len(summits) > 1)
-    if doubted and (excess := _excess(objective, best, tolerance)):
+    if doubted and (excess := _excess(objective, best, max(tolerance, rounding))):
         message = (
             f"this maximum is a local one: the likelihood is {excess:.2g} higher elsewhere, where the "
             f"search could place none; {guide.remedy}"
@@ -76,9 +88,42 @@ def search_fast(objective: Objective, guide: Guide, tolerance: float) -> Outcome
     return best
 
 
+def _among_rivals(
+    objective: Objective, guide: Guide, tolerance: float, best: Outcome
+) -> tuple[Outcome, float]:
+    """The highest of this maximum and those that a wider search finds, and the rounding measured there."""
+    # Copied rows make the likelihood infinite at nugget zero, and a wider search would only find that.
+    if repeats_are_copies(objective.problem):
+        return best, 0.0
+    space, rivals = guide.space, find_rivals(guide)
+    for shape in (summit.shape for summit in rivals.maxima):
+        if objective.loglik(space.point(shape.centre)) > height(best) - _WITHIN_REACH:
+            outcome = _ascend(objective, guide, tolerance, shape.centre, shape.axes())
+            if height(outcome) > height(best) + tolerance / 2:
+                best = outcome
+    if not is_accurate(objective):
+        return best, 0.0
+    assert best.point is not None
+    here = space.coordinates(best.point)
+    weak = guide.is_weak_at(here, [*guide.summits(), *rivals.maxima])
+    others = [*rivals.high_points, *(along_ridge(guide, here) if weak else ())]
+    others = [u for u in others if objective.loglik(space.point(u)) > height(best) - PROMISING]
+    if best.status == "converged" and not (weak or others):
+        return best, 0.0
+    top = highest_maximum(objective, guide, tolerance, here, others)
+    u, higher = top.shape.centre, top.shape.value > height(best) + tolerance / 2
+    noise = rounding_error(objective, guide, u)
+    if higher or best.status != "converged":
+        if top.reached and noise <= max(tolerance, _ROUNDING_OF_BANDS):
+            best = _finish(objective, space.point(u), "converged", "", space.at_bound(u))
+        elif higher:
+            best = _ascend(objective, guide, tolerance, u, _plain_axes(objective, len(u)))
+    return best, min(noise, _ROUNDING_OF_BANDS)
+
+
 def _excess(objective: Objective, outcome: Outcome, tolerance: float) -> float:
     """How much higher a point was seen, if that is more than rounding."""
-    excess = objective.loglik(objective.best[0]) - _height(outcome) if objective.best else 0.0
+    excess = objective.loglik(objective.best[0]) - height(outcome) if objective.best else 0.0
     return excess if excess > 2 * max(tolerance, rounding_allowance(objective), TOLERANCE) else 0.0
 
 
@@ -88,7 +133,7 @@ def _despite_the_guide(
     """Data that are far from the model can have a hill, at another range, that the guide does not show."""
     assert best.point is not None
     space = guide.space
-    miss = abs(_height(best) - top.value)
+    miss = abs(height(best) - top.value)
     settled = best.status == "converged" and not _excess(objective, best, tolerance)
     if miss < _POOR_VALUE or (settled and top.distance(space.coordinates(best.point)) < _POOR_PLACE):
         return best
@@ -99,10 +144,10 @@ def _despite_the_guide(
     axis = space.names.index("range")
     climbed = space.coordinates(best.point)[axis]
     for value, u in sorted(peaks, key=lambda peak: -peak[0]):
-        known = abs(u[axis] - climbed) < 1 and value <= _height(best)
-        if not known and value > _height(best) - math.sqrt(miss) / 2:
+        known = abs(u[axis] - climbed) < 1 and value <= height(best)
+        if not known and value > height(best) - math.sqrt(miss) / 2:
             outcome = _ascend(objective, guide, tolerance, u, top.axes())
-            if _height(outcome) > _height(best) + tolerance / 2:
+            if height(outcome) > height(best) + tolerance / 2:
                 best = outcome
     return best
 
@@ -111,7 +156,7 @@ def _plain_axes(objective: Objective, count: int) -> Floats:
     return np.eye(count) / math.sqrt(objective.problem.n)
 
 
-def _height(outcome: Outcome) -> float:
+def height(outcome: Outcome) -> float:
     if outcome.point is None or outcome.evaluation is None:
         return -math.inf
     return float(outcome.evaluation.logliks(outcome.point.variance).mean())
@@ -240,7 +285,7 @@ class _Ascent:
             top = climb(face, start, face.space.box, TOLERANCE).shape
             if top.value > self._guide(self._u) - _WITHIN_REACH:
                 outcome = _ascend(self._objective, face, self._tolerance, top.centre, top.axes())
-                if outcome.status == "converged" and _height(outcome) >= least:
+                if outcome.status == "converged" and height(outcome) >= least:
                     return outcome
                 falls &= outcome.status == "converged"
         if falls or self._space.at_bound(self._u):

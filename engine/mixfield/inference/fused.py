@@ -15,6 +15,7 @@ from mixfield.inference.guide import Guide
 from mixfield.inference.newton import Box, Quadratic, climb
 from mixfield.inference.objective import Objective, Outcome
 from mixfield.inference.problem import Evaluation
+from mixfield.inference.profiles import ALWAYS_SEARCHED, along_ridge, find_rivals
 from mixfield.inference.space import Space
 
 _NODES_ON_AXIS = {1: 14, 2: 12, 3: 8}
@@ -52,6 +53,15 @@ class _Region:
 
     def at(self, t: Floats) -> Floats:
         return np.asarray(self.centre + self.axes @ t)
+
+    def holds(self, u: Floats) -> bool:
+        return bool(np.abs(np.linalg.solve(self.axes, u - self.centre)).max() <= 1)
+
+    def image(self, shape: Quadratic) -> Quadratic:
+        """A quadratic in t, as a function of the search's coordinates."""
+        inverse = np.linalg.inv(self.axes)
+        curvature = inverse.T @ shape.curvature @ inverse
+        return Quadratic(self.at(shape.centre), shape.value, inverse.T @ shape.slope, curvature)
 
 
 def _grids(dimensions: int) -> list[tuple[Floats, Indices]]:
@@ -120,15 +130,38 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
             outcomes.append("its maximum is not well inside the shared grid")
         elif not error <= places_maximum:
             outcomes.append(f"its interpolant missed an exact value by {error:.2g}")
+        elif _has_rival(guide, replicate, region, region.image(top)):
+            outcomes.append("its likelihood is also high outside the shared grid")
         else:
-            point = space.point(region.at(top))
+            point = space.point(region.at(top.centre))
             if error <= tolerance / 2:
-                outcomes.append(Outcome("converged", "", point, surfaces.interpolant(replicate, top)))
+                outcomes.append(Outcome("converged", "", point, surfaces.interpolant(replicate, top.centre)))
             elif (exact := objective.evaluate(point)) is not None:
                 outcomes.append(Outcome("converged", "", point, exact.replicate(replicate)))
             else:
                 outcomes.append("the factorization broke down at its interpolant's maximum")
     return outcomes
+
+
+def _has_rival(pooled: Guide, replicate: int, region: _Region, top: Quadratic) -> bool:
+    """Whether a replicate's own Vecchia likelihood is nearly as high somewhere that the grid does not reach.
+
+    Looking costs a good part of a fit, and is done only for the kinds of maximum that tend to have rivals.
+    """
+    own, space = pooled.replicate(replicate), pooled.space
+    weak = top.is_weak(space.box)
+    # A nugget can take the place of a short range or of roughness, which gives a second peak.
+    if not (
+        weak or own.is_faint(top.value) or ("nugget" in space.names and own.problem.n <= ALWAYS_SEARCHED)
+    ):
+        return False
+    if not own.summits():
+        return True
+    rivals = find_rivals(own)
+    places = [*(summit.shape.centre for summit in (*own.summits(), *rivals.maxima)), *rivals.high_points]
+    if weak:
+        places += along_ridge(own, own.space.coordinates(space.point(top.centre)))
+    return not all(region.holds(space.coordinates(own.space.point(u))) for u in places)
 
 
 @dataclass(frozen=True)
@@ -143,12 +176,12 @@ class _Surfaces:
         variance = None if self.space.profiled else self.space.point(self.region.at(t)).variance
         return float(self.interpolant(replicate, t).logliks(variance)[0])
 
-    def maximum(self, replicate: int, start: Floats, tolerance: float) -> Floats | None:
+    def maximum(self, replicate: int, start: Floats, tolerance: float) -> Quadratic | None:
         cube = Box(-np.ones(len(start)), np.ones(len(start)))
         axes = np.eye(len(start)) / _STANDARD_ERRORS
         summit = climb(lambda t: self.loglik(replicate, t), start, cube, tolerance / 1000, axes)
         inside = np.abs(summit.shape.centre).max() < _INNER
-        return summit.shape.centre if inside and summit.reached and summit.is_strict(cube) else None
+        return summit.shape if inside and summit.reached and summit.is_strict(cube) else None
 
     def errors(self, objective: Objective, checks: list[Floats], count: int) -> Floats:
         """Each interpolant's worst miss of the exact values at `checks`."""
@@ -178,9 +211,9 @@ def _interpolate(
     ]
 
 
-def _spread(maxima: list[Floats | None]) -> list[Floats]:
+def _spread(maxima: list[Quadratic | None]) -> list[Floats]:
     """The most central of the maxima, and then each time the one furthest from those taken."""
-    if not len(tops := np.array([top for top in maxima if top is not None])):
+    if not len(tops := np.array([top.centre for top in maxima if top is not None])):
         return []
     taken = [tops[np.linalg.norm(tops - tops.mean(axis=0), axis=1).argmin()]]
     while len(taken) < min(_CHECKS, len(tops)):

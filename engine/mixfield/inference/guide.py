@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from mixfield.arrays import Floats
 from mixfield.covariance.vecchia import Vecchia
 from mixfield.inference.constraints import Constraints, repeats_are_copies
-from mixfield.inference.newton import Summit, climb
+from mixfield.inference.newton import STENCIL, Quadratic, Summit, climb, interpolate
 from mixfield.inference.objective import Point
 from mixfield.inference.problem import Problem
 from mixfield.inference.space import Space
@@ -23,28 +24,33 @@ _PROMISING = 4.0
 # A summit this little above white noise may have rivals.
 _FAINT = 15.0
 _ALONG_RIDGE = (1, 2, 3, 4, 5, 7)
+# The first survey: a rough, a middling and the smoothest field, and nuggets from none to most of the sill.
+_SMOOTHNESSES, _SHARES = (0.4, 1.2, math.inf), (0.0, 0.05, 0.5, 4.0)
+# Enough values that a second survey finds those of the first, and of the climbs between them.
+_REMEMBERED = 4096
 
 
 class Guide:
     """Attributes:
+    problem: The data and the model.
     space: The coordinates for the exact search.
     """
 
     def __init__(self, problem: Problem, constraints: Constraints, vecchia: Vecchia) -> None:
-        self._problem = problem
+        self.problem = problem
         self._vecchia = vecchia
         self._constraints = constraints
         self._summits: list[Summit] | None = None
         self._sharp = Space(problem, constraints, vecchia, _SHARP)
         # About three standard errors of the smoothness, or of the nugget's ratio.
         self.space = Space(problem, constraints, vecchia, 10 / math.sqrt(problem.n))
-        self._at = lru_cache(maxsize=64)(self._compute)
+        self._at = lru_cache(maxsize=_REMEMBERED)(self._compute)
 
     def _compute(self, point: Point) -> float:
-        solved = self._vecchia.half_solve(point.correlation, self._problem.columns)
+        solved = self._vecchia.half_solve(point.correlation, self.problem.columns)
         if solved is None or not (math.isfinite(solved[0]) and np.isfinite(solved[1]).all()):
             return -math.inf
-        return float(self._problem.summarise(*solved)[0].logliks(point.variance).mean())
+        return float(self.problem.summarise(*solved)[0].logliks(point.variance).mean())
 
     def __call__(self, u: Floats) -> float:
         """The mean over replicates, at these coordinates."""
@@ -52,13 +58,22 @@ class Guide:
 
     @property
     def remedy(self) -> str:
-        return self._constraints.remedy_for_singularity(self._problem)
+        return self._constraints.remedy_for_singularity(self.problem)
 
     def holding(self, axis: int, coordinate: float) -> "Guide":
         """The same likelihood, to be evaluated on a face of the space."""
         face = copy.copy(self)
         face.space = self.space.holding(axis, coordinate)
         return face
+
+    def replicate(self, index: int) -> "Guide":
+        return Guide(self.problem.replicate(index), self._constraints, self._vecchia)
+
+    def sharpened(self) -> "Guide":
+        """The same likelihood, in coordinates that resolve a tiny nugget and a nearly largest smoothness."""
+        sharp = copy.copy(self)
+        sharp.space = self._sharp
+        return sharp
 
     def summits(self) -> list[Summit]:
         """The maxima that might be the exact likelihood's highest, best first. Empty if it has no value.
@@ -114,14 +129,14 @@ class Guide:
                 found.append(summit)
 
         climb_from(max(sharp.starts({}), key=self._in_sharp))
-        if not found or self._problem.n <= _ALWAYS_SURVEYED or self._is_doubtful(found[0]):
+        if not found or self.problem.n <= _ALWAYS_SURVEYED or self.is_doubtful(found[0]):
             for value, start in self._peaks()[:_MOST_CLIMBS]:
                 if all(value > summit.shape.value - _PROMISING for summit in found if summit.reached):
                     climb_from(start)
         # Last, so that the caller's start can only add to what is found without it.
         if given := self._constraints.start:
             climb_from(max(sharp.starts(given), key=self._in_sharp))
-        if not all(summit.reached for summit in found) and repeats_are_copies(self._problem):
+        if not all(summit.reached for summit in found) and repeats_are_copies(self.problem):
             # The spike at nugget zero says nothing about the field.
             found = [summit for summit in found if summit.reached] or found
         found.sort(key=lambda summit: -summit.shape.value)
@@ -135,21 +150,38 @@ class Guide:
             and (summit is plateau or summit is found[0] or self._is_peak(summit))
         ]
 
+    def is_weak_at(self, u: Floats, known: Sequence[Summit]) -> bool:
+        """Whether the data would determine a maximum here poorly. The `known` maxima may spare the work."""
+        # At such ranges rounding can pass for curvature.
+        if ("range" in self.space.names and self.space.outreaches_data(u)) or self(u) == -math.inf:
+            return True
+        shape: Quadratic | None = min((summit.shape for summit in known), key=lambda s: s.distance(u))
+        if shape and shape.distance(u) > 1:
+            shape = interpolate(self, u, self(u), STENCIL * shape.axes(), self.space.box)
+        return shape is None or shape.is_weak(self.space.box)
+
+    def is_faint(self, value: float) -> bool:
+        """Whether this log-likelihood is little above that of white noise."""
+        white_noise = self.problem.summarise(0.0, self.problem.columns)[0].logliks(None).mean()
+        return bool(value < white_noise + _FAINT)
+
     def _is_peak(self, summit: Summit) -> bool:
         return summit.reached and summit.is_strict(self.space.box)
 
-    def _is_doubtful(self, summit: Summit) -> bool:
-        white_noise = self._problem.summarise(0.0, self._problem.columns)[0].logliks(None).mean()
+    def is_doubtful(self, summit: Summit) -> bool:
+        """Whether a maximum is flat, on a bound of the range, or close to white noise."""
         return (
             not self._is_peak(summit)
             or "range" in self.space.at_bound(summit.shape.centre)
-            or summit.shape.value < white_noise + _FAINT
+            or self.is_faint(summit.shape.value)
         )
 
     def _peaks(self) -> list[tuple[float, Floats]]:
-        """The survey's points that no neighbour of the same smoothness beats, highest first."""
-        grid = self._sharp.survey()
-        values = np.apply_along_axis(self._in_sharp, -1, grid)
+        return self.sharpened().peaks(self._sharp.survey(_SMOOTHNESSES, _SHARES))
+
+    def peaks(self, grid: Floats) -> list[tuple[float, Floats]]:
+        """The points of a survey that no neighbour of the same smoothness beats, highest first."""
+        values = np.apply_along_axis(self, -1, grid)
         around = np.pad(values, ((0, 0), (1, 1), (1, 1)), constant_values=-math.inf)
         sides = (around[:, :-2, 1:-1], around[:, 2:, 1:-1], around[:, 1:-1, :-2], around[:, 1:-1, 2:])
         peak = values >= np.max(sides, axis=0)

@@ -17,7 +17,12 @@ Function = Callable[[Floats], float]
 FLAT = 0.01
 """A curvature below this leaves a coordinate uncertain by more than ten, a factor of e^10."""
 
-_STENCIL = 0.02
+# With less curvature a coordinate is uncertain by a factor of four, over which no likelihood is quadratic.
+_WEAK = 0.5
+
+STENCIL = 0.02
+"""Differences over this many standard errors have little bias, and bear rounding errors of up to 1e-6."""
+
 _LONGEST_STEP = 2.0
 _MOST_STEPS = 60
 # Rounding looks like curvature, and the more so the shorter the step: unchecked, steps would shrink to zero.
@@ -75,6 +80,12 @@ class Quadratic:
         free = ~box.on_face(self.centre)
         eigenvalues, vectors = np.linalg.eigh(self.curvature[np.ix_(free, free)])
         return eigenvalues, vectors.T @ np.eye(len(free))[free]
+
+    def is_weak(self, box: Box) -> bool:
+        """Whether the data leave some direction poorly determined."""
+        # A bound closes a direction only if the function falls from it as fast as a weak curvature would.
+        loose = ~box.on_face(self.centre) | (np.abs(self.slope) < _WEAK / 2)
+        return bool(np.any(np.linalg.eigvalsh(self.curvature[np.ix_(loose, loose)]) < _WEAK))
 
     def best_within(self, box: Box) -> tuple[Floats, float]:
         """The maximum and its gain, once any upward curvature is turned downwards."""
@@ -182,17 +193,19 @@ def climb(
     tolerance: float,
     axes: Floats | None = None,
     known: Sequence[Summit] = (),
+    stencil: float = STENCIL,
 ) -> Summit:
-    """Maximise a cheap, smooth function, from a point at which it is defined.
+    """Maximise a smooth function, from a point at which it is defined.
 
-    A climb that comes close to one of the `known` summits returns that very object.
+    A climb that comes close to one of the `known` maxima returns that very object. `stencil` is the length
+    of the finite differences, in standard errors.
     """
     value = function(u)
-    steps = _STENCIL * (np.eye(len(u)) / 20 if axes is None else axes)
+    steps = stencil * (np.eye(len(u)) / 20 if axes is None else axes)
     shape = Quadratic(u, value, np.zeros(len(u)), np.eye(len(u)))
     if not len(u):
         return Summit(shape, reached=True)
-    width = _STENCIL
+    width = stencil
     for _ in range(_MOST_STEPS):
         for summit in known:
             if value <= summit.shape.value + tolerance and summit.shape.distance(u) < 0.5:
@@ -211,13 +224,21 @@ def climb(
         elif resolved:
             # The differences have a bias of their own, which may be all that is left to gain.
             bends = shape.bends(box)[0]
-            reached = gain < max(tolerance, _STENCIL**3) and bool(np.all((bends > -1) & (bends < _SHARPEST)))
-            if reached or width < _STENCIL:
+            reached = gain < max(tolerance, STENCIL**3) and bool(np.all((bends > -1) & (bends < _SHARPEST)))
+            if reached or width < stencil:
                 return Summit(shape, reached)
             # The function may be far from quadratic, as it is in a tiny nugget.
             width /= 10
         steps = width * shape.axes()
     return Summit(Quadratic(u, value, shape.slope, shape.curvature), reached=False)
+
+
+def rises_towards_nearest(function: Function, u: Floats, points: Sequence[Floats]) -> bool:
+    """Whether `u` seems to share a hill with the nearest point that is no lower: no dip lies midway."""
+    if not (higher := [point for point in points if function(point) >= function(u)]):
+        return False
+    nearest = min(higher, key=lambda point: float(np.linalg.norm(point - u)))
+    return function((u + nearest) / 2) >= (function(u) + function(nearest)) / 2
 
 
 def _along(

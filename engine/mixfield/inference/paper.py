@@ -1,11 +1,19 @@
-"""The paper's search: NLopt's BOBYQA on the raw parameters."""
+"""The paper's search: NLopt's BOBYQA on the raw parameters, and then a check of where it stopped.
 
+BOBYQA stops when one step gains little, which also happens on a slope, along a ridge and on a lower peak.
+"""
+
+import copy
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.covariance.vecchia import Vecchia
+from mixfield.inference import fast
 from mixfield.inference.constraints import Constraints, check_interval
+from mixfield.inference.guide import Guide
 from mixfield.inference.objective import Objective, Outcome, Point
 from mixfield.inference.problem import correlation_of
 
@@ -18,6 +26,12 @@ _DEFAULTS = {
     "nugget": (0.1, 0.0, 5.0),
 }
 _LAST_FEW = 10
+# NLopt's first step is 0.75 of the distance to a nearby bound, and BOBYQA measures the parameter in that step
+# from then on. A step below this share of the parameter's size would all but freeze it.
+_CRAMPED = 0.05
+# A precision band rounds by an unknown amount, so only a loss that is plain counts against its estimate. This
+# much log-likelihood is a shift of about half a standard error.
+_PLAINLY_HIGHER = 0.1
 
 
 def _box(constraints: Constraints) -> Floats:
@@ -55,21 +69,71 @@ def search_as_in_paper(objective: Objective, constraints: Constraints, tolerance
         start = raw(objective.best[0])
     if (first := objective.loglik(point_at(start))) == -math.inf:
         return Outcome("not_positive_definite", f"at the start of the search, {objective.breakdown}")
-    trouble = ""
+    trouble, rounded = "", False
     if constraints.free:
         optimiser = nlopt.opt(nlopt.LN_BOBYQA, len(start))
         optimiser.set_max_objective(loglik)
         optimiser.set_lower_bounds(lower)
         optimiser.set_upper_bounds(upper)
         optimiser.set_ftol_abs(tolerance)
+        steps = optimiser.get_initial_step(start)
+        sizes = np.maximum(start, _least_sizes(constraints, point_at(start)))
+        roomy = np.minimum(0.75 * sizes, (upper - lower) / 4)
+        optimiser.set_initial_step(np.where(steps < _CRAMPED * sizes, roomy, steps))
         try:
             optimiser.optimize(start)
         except nlopt.RoundoffLimited:
-            trouble = "rounding errors stopped BOBYQA short of its tolerance: use a higher precision, or +W"
+            rounded = True
     if -math.inf in values[-_LAST_FEW:]:
         trouble = f"the search ended beside a breakdown: {objective.breakdown}"
     assert objective.best is not None
     point, evaluation = objective.best
     ends = np.isclose(raw(point), np.array([lower, upper]), rtol=1e-6, atol=1e-12).any(axis=0)
     at_bound = tuple(name for name, end in zip(constraints.free, ends, strict=True) if end)
-    return Outcome("stalled" if trouble else "converged", trouble, point, evaluation, at_bound)
+    # In a corner of the box BOBYQA has no step left to take, and reports that as rounding.
+    if rounded and not trouble and not ends.all():
+        trouble = "rounding errors stopped BOBYQA short of its tolerance: use a higher precision, or +W"
+    outcome = Outcome("stalled" if trouble else "converged", trouble, point, evaluation, at_bound)
+    if not constraints.free:
+        return outcome
+    guide = _approximation(objective, constraints)
+    if fast.is_accurate(objective):
+        return _confirmed(objective, guide, max(tolerance, fast.TOLERANCE), outcome)
+    return outcome if trouble else _spot_checked(objective, guide, outcome)
+
+
+def _least_sizes(constraints: Constraints, start: Point) -> Floats:
+    """A nugget may start at zero or beside it, and then takes its size from the variance, as by default."""
+    share = _DEFAULTS["nugget"][0] / _DEFAULTS["variance"][0]
+    return share * (start.variance or 0.0) * np.isin(constraints.free, "nugget")
+
+
+def _approximation(objective: Objective, constraints: Constraints) -> Guide:
+    """Vecchia's likelihood within BOBYQA's box."""
+    problem, boxed = objective.problem, copy.copy(constraints)
+    _, lowers, uppers = (dict(zip(constraints.free, row, strict=True)) for row in _box(constraints).tolist())
+    boxed.lower, boxed.upper = {name: value for name, value in lowers.items() if value}, uppers
+    return Guide(problem, boxed, Vecchia(problem.points, objective.factored.threads))
+
+
+def _confirmed(objective: Objective, guide: Guide, tolerance: float, stopped: Outcome) -> Outcome:
+    """BOBYQA's estimate, unless the `fast` search goes on from it to one that is higher."""
+    checked = fast.search_fast(objective, guide, tolerance)
+    gain = fast.height(checked) - fast.height(stopped)
+    if gain > tolerance / 2:
+        note = f"BOBYQA stopped {gain:.2g} lower in log-likelihood, and the fast method went on from there"
+        return replace(checked, message="; ".join(filter(None, (checked.message, note))))
+    status = "converged" if checked.status == "converged" else "stalled"
+    return replace(stopped, status=status, message=checked.message)
+
+
+def _spot_checked(objective: Objective, guide: Guide, stopped: Outcome) -> Outcome:
+    """A band's estimate stays BOBYQA's own, but is no maximum if one of Vecchia's maxima is higher."""
+    values = [objective.loglik(guide.space.point(summit.shape.centre)) for summit in guide.summits()]
+    if (gain := max(values, default=-math.inf) - fast.height(stopped)) <= _PLAINLY_HIGHER:
+        return stopped
+    message = (
+        f"BOBYQA stopped at least {gain:.2g} below the maximum log-likelihood: "
+        "use a higher precision, or +W, or the fast method"
+    )
+    return replace(stopped, status="stalled", message=message)

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,6 +25,14 @@ _SHORTEST_RANGE = 0.01
 _CLOSEST = 1e-6
 _LARGEST_NUGGET = 1e5
 _VARIANCE_SPAN = 1e10
+# If the furthest sites are this correlated, the variogram is within 5% of a power law over all the data.
+_STILL_CORRELATED = 0.9
+
+
+# Matérn's value takes a whole table to compute, and a search comes back to its last few hundred points.
+@lru_cache(maxsize=1024)
+def _correlation_at(correlation: Correlation, distance: float) -> float:
+    return float(correlation.apply(np.array([distance**2]))[0])
 
 
 class Space:
@@ -67,6 +76,10 @@ class Space:
         bound = {*self._held, *itertools.compress(self.names, self.box.on_face(u))}
         return tuple(name for name in self._constraints.free if name in bound)
 
+    def outreaches_data(self, u: Floats) -> bool:
+        """Whether the range is so long that the data see only the first part of the variogram's rise."""
+        return _correlation_at(self.point(u).correlation, self._diameter) > _STILL_CORRELATED
+
     def _range_unit(self, smoothness: float) -> float:
         # The caller's bounds are on the range itself, so then its unit cannot follow the smoothness.
         power = KERNELS[self._model.kernel].range_power(smoothness)
@@ -76,7 +89,7 @@ class Space:
         """Of the noise ratio if the variance is profiled out, and otherwise of the nugget."""
         if not self.profiled:
             return self._scale * self._softness
-        return (1 + 1e-9 - float(correlation.apply(np.array([self._spacing**2]))[0])) * self._softness
+        return (1 + 1e-9 - _correlation_at(replace(correlation, noise=0.0), self._spacing)) * self._softness
 
     def _smoothness_coordinate(self, smoothness: float) -> float:
         return math.log(smoothness / (self._constraints.max_smoothness + self._softness - smoothness))
@@ -139,13 +152,13 @@ class Space:
         lengths = np.geomspace(2 * self._spacing, self._diameter, 4).tolist()
         return self._grid(given, (0.6, 1.4), lengths, (0.02, 0.2)).reshape(-1, len(self.names))
 
-    def survey(self) -> Floats:
-        """Points over all that is plausible, indexed by smoothness, length and the nugget's share."""
+    def survey(self, smoothnesses: Sequence[float], shares: Sequence[float]) -> Floats:
+        """Points at all plausible lengths, indexed by smoothness, length and the nugget over the variance."""
         short = np.geomspace(self._closest, self._spacing / 2, 3).tolist()[:2] * (
             self._closest < self._spacing / 4
         )
         lengths = [*short, *np.geomspace(self._spacing / 2, 2 * self._diameter, 8).tolist()]
-        return self._grid({}, (0.4, 1.2, math.inf), lengths, (0.0, 0.05, 0.5, 4.0))
+        return self._grid({}, smoothnesses, lengths, shares)
 
     def _grid(
         self, given: Theta, smoothnesses: Sequence[float], lengths: Sequence[float], shares: Sequence[float]
