@@ -2,8 +2,9 @@
 
 The exact likelihood differs from Vecchia's by a small, smooth function. A stencil of exact values gives a
 quadratic for that difference, and the cheap sum of the two is maximised. That repeats until the step is no
-longer than the stencil and gains what was foretold. Each of the guide's summits that could be the highest
-gets such an ascent. Where the guide proves poor, so does each peak of exact values along its ridge.
+longer than the stencil and gains what that sum predicted. Each maximum of the approximation that could be the
+highest gets such an ascent. Where the approximation proves poor, so does each peak of exact values along its
+ridge. Last, a maximum that may have rivals is checked against a wider search.
 """
 
 import math
@@ -16,7 +17,7 @@ from mixfield.inference.constraints import repeats_are_copies
 from mixfield.inference.guide import Guide
 from mixfield.inference.newton import Quadratic, Summit, climb, in_units, interpolate
 from mixfield.inference.objective import Objective, Outcome, Point
-from mixfield.inference.profiles import along_ridge, find_rivals, may_have_rivals
+from mixfield.inference.profiles import REACH, along_ridge, find_rivals, may_have_rivals, with_least_nugget
 from mixfield.inference.weak_maxima import PROMISING, highest_maximum, rounding_error
 
 TOLERANCE = 1e-3
@@ -105,8 +106,12 @@ def _among_rivals(
         return best, 0.0
     assert best.point is not None
     here = space.coordinates(best.point)
-    weak = guide.is_weak_at(here, [*guide.summits(), *rivals.maxima])
-    others = [*rivals.high_points, *(along_ridge(guide, here) if weak else ())]
+    others = list(rivals.high_points)
+    if weak := guide.is_weak_at(here, [*guide.summits(), *rivals.maxima]):
+        others += along_ridge(guide, here)
+    # Close pairs of sites whose values differ put the approximation far off, and most of all with no nugget.
+    if abs(height(best) - guide(here)) > REACH:
+        others += with_least_nugget(guide, here)
     others = [u for u in others if objective.loglik(space.point(u)) > height(best) - PROMISING]
     if best.status == "converged" and not (weak or others):
         return best, 0.0

@@ -105,7 +105,7 @@ def search_as_in_paper(objective: Objective, constraints: Constraints, tolerance
 def _least_sizes(constraints: Constraints, start: Point) -> Floats:
     """A nugget may start at zero or beside it, and then takes its size from the variance, as by default."""
     share = _DEFAULTS["nugget"][0] / _DEFAULTS["variance"][0]
-    return share * (start.variance or 0.0) * np.isin(constraints.free, "nugget")
+    return np.where(np.isin(constraints.free, "nugget"), share * (start.variance or 0.0), 0.0)
 
 
 def _approximation(objective: Objective, constraints: Constraints) -> Guide:

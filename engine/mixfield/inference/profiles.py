@@ -22,12 +22,12 @@ _FAINT_SHARE = 40.0
 # A profile only chooses starts, and so needs a tenth of the accuracy of a maximum.
 _TOLERANCE, _PROFILE_TOLERANCE = 1e-3, 1e-2
 # Under a wrong model the approximation's error can differ by a few log-likelihood units between two places.
-_REACH = 4.0
+REACH = 4.0
 # Along the range the error varies less. A ridge is followed until it has fallen this far.
 _RIDGE_DEPTH = 1.0
 # Steps in the log range. Peaks lie two or more apart, and a ridge has none far beyond the size of the data.
 _RIDGE_STEP, _LONG_RIDGE_STEP = 1.0, 2.5
-# A point of the survey can lie below the peak beside it by about this much for each observation, plus _REACH.
+# A point of the survey can lie below the peak beside it by about this much for each observation, plus REACH.
 _COARSENESS = 0.1
 # Within two standard errors of a maximum, the search that found it has already accounted for the surface.
 _FAR = 2.0
@@ -56,7 +56,7 @@ def may_have_rivals(guide: Guide, u: Floats) -> bool:
 def find_rivals(guide: Guide) -> Rivals:
     """Profile the approximation in the smoothness, and maximise it from separate peaks."""
     first, box = guide.summits(), guide.space.box
-    lowest = first[0].shape.value - _REACH - _COARSENESS * guide.problem.n
+    lowest = first[0].shape.value - REACH - _COARSENESS * guide.problem.n
     shares = (*_SHARES, _FAINT_SHARE) if guide.is_faint(first[0].shape.value) else _SHARES
     survey = np.unique(guide.sharpened().space.survey(_SMOOTHNESSES, shares), axis=0)
     profile = [u for grid in survey for u in _best_at_smoothness(guide, grid, lowest)]
@@ -72,11 +72,11 @@ def find_rivals(guide: Guide) -> Rivals:
         summit
         for summit in sorted(found[len(first) :], key=lambda summit: -summit.shape.value)
         if summit.reached
-        and summit.shape.value > top.value - _REACH
+        and summit.shape.value > top.value - REACH
         and (summit.shape is top or summit.is_strict(box))
     ]
     points = [summit.shape.centre for summit in found] + profile * ("smoothness" in guide.space.names)
-    points = [u for u in points if guide(u) > top.value - _REACH]
+    points = [u for u in points if guide(u) > top.value - REACH]
     points += _plateau(guide, survey, top)
     return Rivals(maxima, [u for u in points if top.distance(u) > _FAR])
 
@@ -98,6 +98,15 @@ def _best_holding(guide: Guide, axis: int, u: Floats) -> Floats:
     face = guide.holding(axis, u[axis])
     best = climb(face, np.delete(u, axis), face.space.box, _PROFILE_TOLERANCE).shape
     return np.insert(best.centre, axis, u[axis])
+
+
+def with_least_nugget(guide: Guide, top: Floats) -> list[Floats]:
+    """The best point with the nugget on its lower bound, where a second peak may lie beside a tiny nugget."""
+    if "nugget" not in guide.space.names:
+        return []
+    axis, u = guide.space.names.index("nugget"), top.copy()
+    u[axis] = guide.space.box.lower[axis]
+    return [_best_holding(guide, axis, u)] if guide(u) > -math.inf else []
 
 
 def along_ridge(guide: Guide, top: Floats) -> list[Floats]:
