@@ -152,4 +152,4 @@ def argo(n: int = 10_000, held_out: int = 2000) -> None:
 
 
 if __name__ == "__main__":
-    {"cost": cost, "search": search, "coverage": coverage, "argo": argo}[sys.argv[1]]()  # type: ignore[operator]
+    {"cost": cost, "search": search, "coverage": coverage, "argo": argo}[sys.argv[1]]()

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 import mixfield as mf
-from mixfield.inference.search import approximation as guide
-from mixfield.inference.search import fast, newton
+from mixfield.inference.search import approximation, fast, newton
 from mixfield.inference.uncertainty import uncertainty
 from mixfield.model.sites import Sites
 from mixfield.solver.vecchia import Vecchia
@@ -125,7 +124,7 @@ def test_a_good_start_is_climbed(monkeypatch):
     model = mf.Model(**EXPONENTIAL)
     data = sample(as_theta(1, 0.4556, 0.5, 1), 60, "near-duplicates", model, 9)
     # Either survey would find that peak without being told.
-    monkeypatch.setattr(guide, "_MOST_CLIMBS", 0)
+    monkeypatch.setattr(approximation, "_MOST_CLIMBS", 0)
     monkeypatch.setattr(fast, "may_have_rivals", lambda *_: False)
     started = mf.fit(*data, model=model, search=mf.Search(start={"range": 1e-4, "nugget": 0.01}))
     assert started.loglik > mf.fit(*data, model=model).loglik + 0.1
@@ -346,7 +345,7 @@ def test_fusion_keeps_within_bounds():
         assert_is_maximum(fit)
 
 
-def test_a_climb_does_not_take_rounding_for_a_summit():
+def test_a_climb_does_not_take_rounding_for_a_maximum():
     box = newton.Box(np.array([-1.0]), np.array([1.0]))
     assert newton.climb(lambda u: -1e6 * u[0] ** 2, np.zeros(1), box, 1e-3).reached
     assert not newton.climb(lambda u: -5.0 * (u[0] != 0), np.zeros(1), box, 1e-3).reached

@@ -1,4 +1,4 @@
-"""The memory that is foretold, and the refusal of a matrix that will not fit."""
+"""The memory that is predicted, and the refusal of a matrix that will not fit."""
 
 import tracemalloc
 

@@ -231,27 +231,27 @@ class _Fitter:
     def _fused(self) -> tuple[list[_Searched | str], float, float]:
         """What each replicate gets, or why nothing; and a replicate's share of factorizations and seconds."""
         count, start = len(self._problem.values), perf_counter()
-        guide = self._pilot.approximation(self._problem, self._constraints)
-        objective = self._objective(self._problem, guide.vecchia.typical)
+        approximation = self._pilot.approximation(self._problem, self._constraints)
+        objective = self._objective(self._problem, approximation.vecchia.typical)
         try:
-            outcomes = _restarting(lambda: search_fused(objective, guide, self._tolerance))
+            outcomes = _restarting(lambda: search_fused(objective, approximation, self._tolerance))
         except OutOfEvaluationsError:
             outcomes = ["the shared grid needs more than max_evaluations"] * count
-        shared = objective.solver.arithmetic, 0, 0.0, _result_version(objective), guide.vecchia
+        shared = objective.solver.arithmetic, 0, 0.0, _result_version(objective), approximation.vecchia
         found = [o if isinstance(o, str) else _Searched(o, "fused", *shared) for o in outcomes]
         seconds = objective.seconds_replayed + perf_counter() - start
         return found, objective.factorizations / count, seconds / count
 
     def _search_alone(self, problem: Problem) -> _Searched:
-        guide = self._pilot.approximation(problem, self._constraints)
-        objective = self._objective(problem, guide.vecchia.typical)
+        approximation = self._pilot.approximation(problem, self._constraints)
+        objective = self._objective(problem, approximation.vecchia.typical)
         if self._search.method == "paper":
             method, search = (
                 "paper",
                 partial(paper.search_as_in_paper, objective, self._constraints, self._pilot),
             )
         else:
-            method, search = "fast", partial(fast.search_fast, objective, guide)
+            method, search = "fast", partial(fast.search_fast, objective, approximation)
         try:
             outcome = _restarting(lambda: search(self._tolerance))
         except OutOfEvaluationsError:
@@ -264,7 +264,7 @@ class _Fitter:
             objective.factorizations,
             objective.seconds_replayed,
             _result_version(objective),
-            guide.vecchia,
+            approximation.vecchia,
         )
 
     def _describe(self, problem: Problem, searched: _Searched, note: str) -> dict[str, Any]:

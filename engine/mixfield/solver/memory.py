@@ -14,7 +14,7 @@ from mixfield.solver.compute import AUTO, Compute
 from mixfield.solver.limits import usable_memory
 from mixfield.solver.remedies import Remedies
 
-# The search's guide, the whitening matrix, and a few columns to solve.
+# The search's approximation, the whitening matrix, and a few columns to solve.
 _BYTES_FOR_A_POINT = 4000
 _BYTES_FOR_A_PAIR_OF_TILE_ROWS = 3500
 # A replicate has its own seed or result, whatever its length.

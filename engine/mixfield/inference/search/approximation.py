@@ -10,19 +10,24 @@ import numpy as np
 from mixfield.arrays import Floats
 from mixfield.inference.problem import Problem
 from mixfield.inference.search.constraints import Constraints, repeats_are_copies
-from mixfield.inference.search.newton import STENCIL, Quadratic, Summit, climb, interpolate
+from mixfield.inference.search.newton import STENCIL, Maximum, Quadratic, climb, interpolate
 from mixfield.inference.search.objective import Point
 from mixfield.inference.search.space import Space
 from mixfield.solver.vecchia import Vecchia
 
+# This softness resolves a nugget, or a distance from the largest smoothness, of a thousandth.
 _SHARP = 1e-3
+# The exact search corrects the rest, so it need be no finer than that search is by default.
 _TOLERANCE = 1e-3
+# With so few points, second peaks are common and a survey costs little.
 _ALWAYS_SURVEYED = 250
+# Two peaks at each of the three smoothnesses that are surveyed.
 _MOST_CLIMBS = 6
-# In log-likelihood: how far below the best summit a start may lie and be climbed, or a summit and be kept.
+# In log-likelihood: how far below the best maximum a start may lie and be climbed, or a maximum and be kept.
 _PROMISING = 4.0
-# A summit this little above white noise may have rivals.
+# A maximum this little above white noise may have rivals.
 _FAINT = 15.0
+# Steps in the log range: up to a thousand times shorter or longer.
 _ALONG_RIDGE = (1, 2, 3, 4, 5, 7)
 # The first survey: a rough, a middling and the smoothest field, and nuggets from none to most of the sill.
 _SMOOTHNESSES, _SHARES = (0.4, 1.2, math.inf), (0.0, 0.05, 0.5, 4.0)
@@ -30,7 +35,7 @@ _SMOOTHNESSES, _SHARES = (0.4, 1.2, math.inf), (0.0, 0.05, 0.5, 4.0)
 _REMEMBERED = 4096
 
 
-class Guide:
+class Approximation:
     """Attributes:
     problem: The data and the model.
     space: The coordinates for the exact search.
@@ -41,7 +46,7 @@ class Guide:
     ) -> None:
         self.problem, self.vecchia, self._pilot = problem, vecchia, pilot
         self._constraints = constraints
-        self._summits: list[Summit] | None = None
+        self._maxima: list[Maximum] | None = None
         self._sharp = Space(problem, constraints, _SHARP, pilot)
         self.space = self.space_for(problem, constraints, pilot)
         self._at = lru_cache(maxsize=_REMEMBERED)(self._compute)
@@ -65,32 +70,32 @@ class Guide:
     def remedy(self) -> str:
         return self._constraints.remedy_for_singularity(self.problem)
 
-    def holding(self, axis: int, coordinate: float) -> "Guide":
+    def holding(self, axis: int, coordinate: float) -> "Approximation":
         """The same likelihood, to be evaluated on a face of the space."""
         face = copy.copy(self)
         face.space = self.space.holding(axis, coordinate)
         return face
 
-    def replicate(self, index: int) -> "Guide":
-        return Guide(self.problem.replicate(index), self._constraints, self.vecchia, self._pilot)
+    def replicate(self, index: int) -> "Approximation":
+        return Approximation(self.problem.replicate(index), self._constraints, self.vecchia, self._pilot)
 
-    def sharpened(self) -> "Guide":
+    def sharpened(self) -> "Approximation":
         """The same likelihood, in coordinates that resolve a tiny nugget and a nearly largest smoothness."""
         sharp = copy.copy(self)
         sharp.space = self._sharp
         return sharp
 
-    def summits(self) -> list[Summit]:
+    def maxima(self) -> list[Maximum]:
         """The maxima that might be the exact likelihood's highest, best first. Empty if it has no value.
 
         Plentiful data with a clear peak get one climb. Others get a survey, and climbs from its peaks.
         """
-        if self._summits is None:
-            self._summits = self._search()
-        return self._summits
+        if self._maxima is None:
+            self._maxima = self._search()
+        return self._maxima
 
     def ridge(self, top: Floats, depth: float) -> list[Floats]:
-        """The best points for a series of ranges either side of a summit, until they lie `depth` below it."""
+        """The best points for a series of ranges either side of a maximum, down to `depth` below it."""
         axis, box = self.space.names.index("range"), self.space.box
         sides: list[list[Floats]] = [[], []]
         for side, direction in zip(sides, (-1, 1), strict=True):
@@ -110,10 +115,10 @@ class Guide:
     def _in_sharp(self, u: Floats) -> float:
         return self._at(self._sharp.point(u))
 
-    def _search(self) -> list[Summit]:
+    def _search(self) -> list[Maximum]:
         sharp, box = self._sharp, self.space.box
-        rough: list[Summit] = []
-        found: list[Summit] = []
+        rough: list[Maximum] = []
+        found: list[Maximum] = []
 
         def climb_from(start: Floats) -> None:
             if self._in_sharp(start) == -math.inf:
@@ -129,38 +134,38 @@ class Guide:
                     break
             else:
                 return
-            summit = climb(self, u, box, _TOLERANCE, known=found)
-            if not any(summit is other for other in found):
-                found.append(summit)
+            maximum = climb(self, u, box, _TOLERANCE, known=found)
+            if not any(maximum is other for other in found):
+                found.append(maximum)
 
         climb_from(max(sharp.starts({}), key=self._in_sharp))
         if not found or self.problem.n <= _ALWAYS_SURVEYED or self.is_doubtful(found[0]):
             for value, start in self._peaks()[:_MOST_CLIMBS]:
-                if all(value > summit.shape.value - _PROMISING for summit in found if summit.reached):
+                if all(value > maximum.shape.value - _PROMISING for maximum in found if maximum.reached):
                     climb_from(start)
         # Last, so that the caller's start can only add to what is found without it.
         if given := self._constraints.start:
             climb_from(max(sharp.starts(given), key=self._in_sharp))
-        if not all(summit.reached for summit in found) and repeats_are_copies(self.problem):
+        if not all(maximum.reached for maximum in found) and repeats_are_copies(self.problem):
             # The spike at nugget zero says nothing about the field.
-            found = [summit for summit in found if summit.reached] or found
-        found.sort(key=lambda summit: -summit.shape.value)
-        # A plateau has any number of summits, and its highest stands for them all.
-        plateau = next((summit for summit in found if summit.reached and not summit.is_strict(box)), None)
-        level = max((summit.shape.value for summit in found if summit.reached), default=-math.inf)
+            found = [maximum for maximum in found if maximum.reached] or found
+        found.sort(key=lambda maximum: -maximum.shape.value)
+        # A plateau has any number of maxima, and its highest stands for them all.
+        plateau = next((maximum for maximum in found if maximum.reached and not maximum.is_strict(box)), None)
+        level = max((maximum.shape.value for maximum in found if maximum.reached), default=-math.inf)
         return [
-            summit
-            for summit in found
-            if summit.shape.value > level - _PROMISING
-            and (summit is plateau or summit is found[0] or self._is_peak(summit))
+            maximum
+            for maximum in found
+            if maximum.shape.value > level - _PROMISING
+            and (maximum is plateau or maximum is found[0] or self._is_peak(maximum))
         ]
 
-    def is_weak_at(self, u: Floats, known: Sequence[Summit]) -> bool:
+    def is_weak_at(self, u: Floats, known: Sequence[Maximum]) -> bool:
         """Whether the data would determine a maximum here poorly. The `known` maxima may spare the work."""
         # At such ranges rounding can pass for curvature.
         if ("range" in self.space.names and self.space.outreaches_data(u)) or self(u) == -math.inf:
             return True
-        shape: Quadratic | None = min((summit.shape for summit in known), key=lambda s: s.distance(u))
+        shape: Quadratic | None = min((maximum.shape for maximum in known), key=lambda s: s.distance(u))
         if shape and shape.distance(u) > 1:
             shape = interpolate(self, u, self(u), STENCIL * shape.axes(), self.space.box)
         return shape is None or shape.is_weak(self.space.box)
@@ -170,15 +175,15 @@ class Guide:
         white_noise = self.problem.summarise(0.0, self.problem.columns)[0].logliks(None).mean()
         return bool(value < white_noise + _FAINT)
 
-    def _is_peak(self, summit: Summit) -> bool:
-        return summit.reached and summit.is_strict(self.space.box)
+    def _is_peak(self, maximum: Maximum) -> bool:
+        return maximum.reached and maximum.is_strict(self.space.box)
 
-    def is_doubtful(self, summit: Summit) -> bool:
+    def is_doubtful(self, maximum: Maximum) -> bool:
         """Whether a maximum is flat, on a bound of the range, or close to white noise."""
         return (
-            not self._is_peak(summit)
-            or "range" in self.space.at_bound(summit.shape.centre)
-            or self.is_faint(summit.shape.value)
+            not self._is_peak(maximum)
+            or "range" in self.space.at_bound(maximum.shape.centre)
+            or self.is_faint(maximum.shape.value)
         )
 
     def _peaks(self) -> list[tuple[float, Floats]]:

@@ -12,7 +12,7 @@ from numpy.polynomial import chebyshev
 
 from mixfield.arrays import Floats, Indices
 from mixfield.inference.problem import Evaluation
-from mixfield.inference.search.approximation import Guide
+from mixfield.inference.search.approximation import Approximation
 from mixfield.inference.search.newton import Box, Quadratic, climb
 from mixfield.inference.search.objective import Objective, Outcome
 from mixfield.inference.search.profiles import ALWAYS_SEARCHED, along_ridge, find_rivals
@@ -98,9 +98,9 @@ class _Interpolant:
         return Evaluation(float(values[0]), np.exp(values[1:2]), values[None, 2:], self._freedom)
 
 
-def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[Outcome | str]:
+def search_fused(objective: Objective, approximation: Approximation, tolerance: float) -> list[Outcome | str]:
     """For each replicate, its outcome, or else the reason why it needs a fit of its own."""
-    space, count = guide.space, len(objective.problem.values)
+    space, count = approximation.space, len(objective.problem.values)
     dimensions = len(space.names)
     if dimensions not in _NODES_ON_AXIS:
         return [f"fusion searches 1 to 3 parameters besides a free variance, not {dimensions}"] * count
@@ -109,7 +109,7 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
     grids = _grids(dimensions)
     if (least := len(grids[0][0])) > _COST_OF_OWN_FIT * dimensions * count:
         return [f"{count} replicates are too few to repay a grid of {least} factors"] * count
-    if not (pooled := guide.summits()):
+    if not (pooled := approximation.maxima()):
         return ["the pooled likelihood is defined at no start"] * count
     region = _Region.around(pooled[0].shape, space.box)
     # A miss oscillates about once a node, so it tilts the surface by miss * nodes / (the region's half-width)
@@ -132,7 +132,7 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
             outcomes.append("its maximum is not well inside the shared grid")
         elif not error <= places_maximum:
             outcomes.append(f"its interpolant missed an exact value by {error:.2g}")
-        elif _has_rival(guide, replicate, region, region.image(top)):
+        elif _has_rival(approximation, replicate, region, region.image(top)):
             outcomes.append("its likelihood is also high outside the shared grid")
         else:
             point = space.point(region.at(top.centre))
@@ -145,7 +145,7 @@ def search_fused(objective: Objective, guide: Guide, tolerance: float) -> list[O
     return outcomes
 
 
-def _has_rival(pooled: Guide, replicate: int, region: _Region, top: Quadratic) -> bool:
+def _has_rival(pooled: Approximation, replicate: int, region: _Region, top: Quadratic) -> bool:
     """Whether a replicate's own Vecchia likelihood is nearly as high somewhere that the grid does not reach.
 
     Looking costs a good part of a fit, and is done only for the kinds of maximum that tend to have rivals.
@@ -157,10 +157,10 @@ def _has_rival(pooled: Guide, replicate: int, region: _Region, top: Quadratic) -
         weak or own.is_faint(top.value) or ("nugget" in space.names and own.problem.n <= ALWAYS_SEARCHED)
     ):
         return False
-    if not own.summits():
+    if not own.maxima():
         return True
     rivals = find_rivals(own)
-    places = [*(summit.shape.centre for summit in (*own.summits(), *rivals.maxima)), *rivals.high_points]
+    places = [*(maximum.shape.centre for maximum in (*own.maxima(), *rivals.maxima)), *rivals.high_points]
     if weak:
         places += along_ridge(own, own.space.coordinates(space.point(top.centre)))
     return not all(region.holds(space.coordinates(own.space.point(u))) for u in places)
@@ -181,9 +181,9 @@ class _Surfaces:
     def maximum(self, replicate: int, start: Floats, tolerance: float) -> Quadratic | None:
         cube = Box(-np.ones(len(start)), np.ones(len(start)))
         axes = np.eye(len(start)) / _STANDARD_ERRORS
-        summit = climb(lambda t: self.loglik(replicate, t), start, cube, tolerance / 1000, axes)
-        inside = np.abs(summit.shape.centre).max() < _INNER
-        return summit.shape if inside and summit.reached and summit.is_strict(cube) else None
+        maximum = climb(lambda t: self.loglik(replicate, t), start, cube, tolerance / 1000, axes)
+        inside = np.abs(maximum.shape.centre).max() < _INNER
+        return maximum.shape if inside and maximum.reached and maximum.is_strict(cube) else None
 
     def errors(self, objective: Objective, checks: list[Floats], count: int) -> Floats:
         """Each interpolant's worst miss of the exact values at `checks`."""

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.inference.search.approximation import Guide
-from mixfield.inference.search.newton import Summit, climb
+from mixfield.inference.search.approximation import Approximation
+from mixfield.inference.search.newton import Maximum, climb
 from mixfield.inference.search.objective import Objective
 
 # In the log range. The spherical kernel's peaks lie a tenth to a half apart, and more densely with more data.
@@ -18,9 +18,11 @@ _PROMISING = 1.5
 _MOST_CLIMBS = 5
 
 
-def highest_peak(objective: Objective, guide: Guide, tolerance: float, here: Floats) -> Summit:
+def highest_peak(
+    objective: Objective, approximation: Approximation, tolerance: float, here: Floats
+) -> Maximum:
     """The other coordinates keep their values along the scan, since they hardly depend on the range's."""
-    space, found = guide.space, []
+    space, found = approximation.space, []
     axis = space.names.index("range")
 
     def exact(u: Floats) -> float:
@@ -46,4 +48,4 @@ def highest_peak(objective: Objective, guide: Guide, tolerance: float, here: Flo
     axes = np.eye(len(here)) / math.sqrt(objective.problem.n)
     for u in sorted(peaks, key=lambda u: -exact(u))[:_MOST_CLIMBS]:
         found.append(climb(exact, u, space.box, tolerance / 10, axes))
-    return max(found, key=lambda summit: summit.shape.value)
+    return max(found, key=lambda maximum: maximum.shape.value)

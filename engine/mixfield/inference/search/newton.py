@@ -170,7 +170,7 @@ def _differences(
 
 
 @dataclass(frozen=True)
-class Summit:
+class Maximum:
     """Where a climb ended, the shape of the function there, and whether no more could be gained."""
 
     shape: Quadratic
@@ -195,9 +195,9 @@ def climb(
     box: Box,
     tolerance: float,
     axes: Floats | None = None,
-    known: Sequence[Summit] = (),
+    known: Sequence[Maximum] = (),
     stencil: float = STENCIL,
-) -> Summit:
+) -> Maximum:
     """Maximise a smooth function, from a point at which it is defined.
 
     A climb that comes close to one of the `known` maxima returns that very object. `stencil` is the length
@@ -207,12 +207,12 @@ def climb(
     steps = stencil * (np.eye(len(u)) / 20 if axes is None else axes)
     shape = Quadratic(u, value, np.zeros(len(u)), np.eye(len(u)))
     if not len(u):
-        return Summit(shape, reached=True)
+        return Maximum(shape, reached=True)
     width = stencil
     for _ in range(_MOST_STEPS):
-        for summit in known:
-            if value <= summit.shape.value + tolerance and summit.shape.distance(u) < 0.5:
-                return summit
+        for maximum in known:
+            if value <= maximum.shape.value + tolerance and maximum.shape.distance(u) < 0.5:
+                return maximum
         if (found := interpolate(function, u, value, steps, box)) is None:
             break
         # A stencil that proves far too wide says too little to stop on, and a tiny one sees only rounding.
@@ -229,11 +229,11 @@ def climb(
             bends = shape.bends(box)[0]
             reached = gain < max(tolerance, STENCIL**3) and bool(np.all((bends > -1) & (bends < _SHARPEST)))
             if reached or width < stencil:
-                return Summit(shape, reached)
+                return Maximum(shape, reached)
             # The function may be far from quadratic, as it is in a tiny nugget.
             width /= 10
         steps = width * shape.axes()
-    return Summit(Quadratic(u, value, shape.slope, shape.curvature), reached=False)
+    return Maximum(Quadratic(u, value, shape.slope, shape.curvature), reached=False)
 
 
 def rises_towards_nearest(function: Function, u: Floats, points: Sequence[Floats]) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from mixfield.arrays import Floats
 from mixfield.errors import InputError
 from mixfield.inference.search import fast
-from mixfield.inference.search.approximation import Guide
+from mixfield.inference.search.approximation import Approximation
 from mixfield.inference.search.constraints import Constraints, check_interval
 from mixfield.inference.search.objective import Objective, Outcome, Point
 from mixfield.inference.search.pilot import Pilot
@@ -109,10 +109,10 @@ def search_as_in_paper(
     outcome = Outcome("stalled" if trouble else "converged", trouble, point, evaluation, at_bound)
     if not constraints.free:
         return outcome
-    guide = _approximation(objective, constraints, pilot)
+    approximation = _approximation(objective, constraints, pilot)
     if fast.is_accurate(objective):
-        return _confirmed(objective, guide, max(tolerance, fast.TOLERANCE), outcome)
-    return outcome if trouble else _spot_checked(objective, guide, outcome)
+        return _confirmed(objective, approximation, max(tolerance, fast.TOLERANCE), outcome)
+    return outcome if trouble else _spot_checked(objective, approximation, outcome)
 
 
 def _least_sizes(constraints: Constraints, start: Point) -> Floats:
@@ -121,7 +121,7 @@ def _least_sizes(constraints: Constraints, start: Point) -> Floats:
     return np.where(np.isin(constraints.free, "nugget"), share * (start.variance or 0.0), 0.0)
 
 
-def _approximation(objective: Objective, constraints: Constraints, pilot: Pilot) -> Guide:
+def _approximation(objective: Objective, constraints: Constraints, pilot: Pilot) -> Approximation:
     """Vecchia's likelihood within BOBYQA's box."""
     problem, boxed = objective.problem, copy.copy(constraints)
     _, lowers, uppers = (dict(zip(constraints.free, row, strict=True)) for row in _box(constraints).tolist())
@@ -129,9 +129,11 @@ def _approximation(objective: Objective, constraints: Constraints, pilot: Pilot)
     return pilot.approximation(problem, boxed)
 
 
-def _confirmed(objective: Objective, guide: Guide, tolerance: float, stopped: Outcome) -> Outcome:
+def _confirmed(
+    objective: Objective, approximation: Approximation, tolerance: float, stopped: Outcome
+) -> Outcome:
     """BOBYQA's estimate, unless the `fast` search goes on from it to one that is higher."""
-    checked = fast.search_fast(objective, guide, tolerance)
+    checked = fast.search_fast(objective, approximation, tolerance)
     gain = fast.height(checked) - fast.height(stopped)
     if gain > tolerance / 2:
         note = f"BOBYQA stopped {gain:.2g} lower in log-likelihood, and the fast method went on from there"
@@ -140,9 +142,12 @@ def _confirmed(objective: Objective, guide: Guide, tolerance: float, stopped: Ou
     return replace(stopped, status=status, message=checked.message)
 
 
-def _spot_checked(objective: Objective, guide: Guide, stopped: Outcome) -> Outcome:
+def _spot_checked(objective: Objective, approximation: Approximation, stopped: Outcome) -> Outcome:
     """A band's estimate stays BOBYQA's own, but is no maximum if one of Vecchia's maxima is higher."""
-    values = [objective.loglik(guide.space.point(summit.shape.centre)) for summit in guide.summits()]
+    values = [
+        objective.loglik(approximation.space.point(maximum.shape.centre))
+        for maximum in approximation.maxima()
+    ]
     if (gain := max(values, default=-math.inf) - fast.height(stopped)) <= _PLAINLY_HIGHER:
         return stopped
     message = (

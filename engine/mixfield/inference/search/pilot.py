@@ -12,7 +12,7 @@ import numpy as np
 
 from mixfield.arrays import Floats
 from mixfield.inference.problem import Problem
-from mixfield.inference.search.approximation import Guide
+from mixfield.inference.search.approximation import Approximation
 from mixfield.inference.search.constraints import Constraints
 from mixfield.inference.search.newton import climb
 from mixfield.inference.search.objective import Point
@@ -39,22 +39,26 @@ class Pilot:
         """For a model whose neighbours do not depend on its parameters."""
         return Vecchia(self._sites, self._threads)
 
-    def approximation(self, problem: Problem, constraints: Constraints) -> Guide:
+    def approximation(self, problem: Problem, constraints: Constraints) -> Approximation:
         if not (problem.model.anisotropy or problem.model.time):
-            approximation = Guide(problem, constraints, self.isotropic)
+            approximation = Approximation(problem, constraints, self.isotropic)
             if not approximation.space.others:
                 return approximation
-            return Guide(problem, constraints, self.isotropic, _rough_maximum(approximation, scan=True))
-        space = Guide.space_for(problem, constraints)
+            return Approximation(
+                problem, constraints, self.isotropic, _rough_maximum(approximation, scan=True)
+            )
+        space = Approximation.space_for(problem, constraints)
         starts = space.starts({})
         typical, estimate = space.point(starts[len(starts) // 2]).correlation, None
         for _ in range(_MOST_ROUNDS):
             vecchia = Vecchia(self._sites, self._threads, typical)
-            estimate = _rough_maximum(Guide(problem, constraints, vecchia, estimate), scan=estimate is None)
+            estimate = _rough_maximum(
+                Approximation(problem, constraints, vecchia, estimate), scan=estimate is None
+            )
             if self._stretch(typical, estimate.correlation) < _SLIGHT_STRETCH:
                 break
             typical = estimate.correlation
-        return Guide(problem, constraints, vecchia, estimate)
+        return Approximation(problem, constraints, vecchia, estimate)
 
     def _stretch(self, first: Correlation, second: Correlation) -> float:
         """How far the map from the one's coordinates to the other's is from keeping shapes."""
@@ -62,7 +66,7 @@ class Pilot:
         return float(np.linalg.cond(np.linalg.solve(first.coordinates(axes), second.coordinates(axes))))
 
 
-def _rough_maximum(approximation: Guide, scan: bool) -> Point:
+def _rough_maximum(approximation: Approximation, scan: bool) -> Point:
     """With `scan`, from the best of each parameter's declared starts, taken one parameter at a time."""
     sharp = approximation.sharpened()
     space = sharp.space

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.inference.search.approximation import Guide
-from mixfield.inference.search.newton import Quadratic, Summit, climb, rises_towards_nearest
+from mixfield.inference.search.approximation import Approximation
+from mixfield.inference.search.newton import Maximum, Quadratic, climb, rises_towards_nearest
 
 # Up to these numbers of points the wider search takes a few seconds. With more, the peaks are so sharp and
 # so different in height that the best of the first starts is nearly always on the highest. An estimate on a
@@ -42,104 +42,110 @@ class Rivals:
     high_points: Other points that are far from its maximum and yet nearly as high.
     """
 
-    maxima: list[Summit]
+    maxima: list[Maximum]
     high_points: list[Floats]
 
 
-def may_have_rivals(guide: Guide, u: Floats) -> bool:
+def may_have_rivals(approximation: Approximation, u: Floats) -> bool:
     """Whether a maximum here calls for `find_rivals`, which takes a few hundred more values."""
-    limit = _SEARCHED_AT_BOUND if guide.space.at_bound(u) else ALWAYS_SEARCHED
-    summits = guide.summits()
-    return guide.problem.n <= limit or guide.is_doubtful(summits[0]) or guide.is_weak_at(u, summits)
+    limit = _SEARCHED_AT_BOUND if approximation.space.at_bound(u) else ALWAYS_SEARCHED
+    maxima = approximation.maxima()
+    return (
+        approximation.problem.n <= limit
+        or approximation.is_doubtful(maxima[0])
+        or approximation.is_weak_at(u, maxima)
+    )
 
 
-def find_rivals(guide: Guide) -> Rivals:
+def find_rivals(approximation: Approximation) -> Rivals:
     """Profile the approximation in the smoothness, and maximise it from separate peaks."""
-    first, box = guide.summits(), guide.space.box
-    lowest = first[0].shape.value - REACH - _COARSENESS * guide.problem.n
-    shares = (*_SHARES, _FAINT_SHARE) if guide.is_faint(first[0].shape.value) else _SHARES
-    survey = np.unique(guide.sharpened().space.survey(_SMOOTHNESSES, shares), axis=0)
-    profile = [u for grid in survey for u in _best_at_smoothness(guide, grid, lowest)]
-    found, seen = list(first), [summit.shape.centre for summit in first]
-    for u in sorted(profile, key=lambda u: -guide(u)):
-        if not rises_towards_nearest(guide, u, seen):
-            summit = climb(guide, u, box, _TOLERANCE, known=found)
-            if not any(summit is other for other in found):
-                found.append(summit)
+    first, box = approximation.maxima(), approximation.space.box
+    lowest = first[0].shape.value - REACH - _COARSENESS * approximation.problem.n
+    shares = (*_SHARES, _FAINT_SHARE) if approximation.is_faint(first[0].shape.value) else _SHARES
+    survey = np.unique(approximation.sharpened().space.survey(_SMOOTHNESSES, shares), axis=0)
+    profile = [u for grid in survey for u in _best_at_smoothness(approximation, grid, lowest)]
+    found, seen = list(first), [maximum.shape.centre for maximum in first]
+    for u in sorted(profile, key=lambda u: -approximation(u)):
+        if not rises_towards_nearest(approximation, u, seen):
+            maximum = climb(approximation, u, box, _TOLERANCE, known=found)
+            if not any(maximum is other for other in found):
+                found.append(maximum)
         seen.append(u)
-    top = max((summit.shape for summit in found), key=lambda shape: shape.value)
+    top = max((maximum.shape for maximum in found), key=lambda shape: shape.value)
     maxima = [
-        summit
-        for summit in sorted(found[len(first) :], key=lambda summit: -summit.shape.value)
-        if summit.reached
-        and summit.shape.value > top.value - REACH
-        and (summit.shape is top or summit.is_strict(box))
+        maximum
+        for maximum in sorted(found[len(first) :], key=lambda maximum: -maximum.shape.value)
+        if maximum.reached
+        and maximum.shape.value > top.value - REACH
+        and (maximum.shape is top or maximum.is_strict(box))
     ]
-    points = [summit.shape.centre for summit in found] + profile * ("smoothness" in guide.space.names)
-    points = [u for u in points if guide(u) > top.value - REACH]
-    points += _plateau(guide, survey, top)
+    points = [maximum.shape.centre for maximum in found] + profile * (
+        "smoothness" in approximation.space.names
+    )
+    points = [u for u in points if approximation(u) > top.value - REACH]
+    points += _plateau(approximation, survey, top)
     return Rivals(maxima, [u for u in points if top.distance(u) > _FAR])
 
 
-def _from_sharp(guide: Guide, u: Floats) -> Floats:
-    return guide.space.coordinates(guide.sharpened().space.point(u))
+def _from_sharp(approximation: Approximation, u: Floats) -> Floats:
+    return approximation.space.coordinates(approximation.sharpened().space.point(u))
 
 
-def _best_at_smoothness(guide: Guide, grid: Floats, lowest: float) -> list[Floats]:
+def _best_at_smoothness(approximation: Approximation, grid: Floats, lowest: float) -> list[Floats]:
     """From the two highest peaks of a survey at one smoothness. Often one has a nugget and one has none."""
-    sharp, names = guide.sharpened(), guide.space.names
+    sharp, names = approximation.sharpened(), approximation.space.names
     peaks = [u for value, u in sharp.peaks(grid[None])[:2] if value > lowest]
     if "smoothness" in names:
         peaks = [_best_holding(sharp, names.index("smoothness"), u) for u in peaks]
-    return [u for u in (_from_sharp(guide, u) for u in peaks) if guide(u) > -math.inf]
+    return [u for u in (_from_sharp(approximation, u) for u in peaks) if approximation(u) > -math.inf]
 
 
-def _best_holding(guide: Guide, axis: int, u: Floats) -> Floats:
-    face = guide.holding(axis, u[axis])
+def _best_holding(approximation: Approximation, axis: int, u: Floats) -> Floats:
+    face = approximation.holding(axis, u[axis])
     best = climb(face, np.delete(u, axis), face.space.box, _PROFILE_TOLERANCE).shape
     return np.insert(best.centre, axis, u[axis])
 
 
-def with_least_nugget(guide: Guide, top: Floats) -> list[Floats]:
+def with_least_nugget(approximation: Approximation, top: Floats) -> list[Floats]:
     """The best point with the nugget on its lower bound, where a second peak may lie beside a tiny nugget."""
-    if "nugget" not in guide.space.names:
+    if "nugget" not in approximation.space.names:
         return []
-    axis, u = guide.space.names.index("nugget"), top.copy()
-    u[axis] = guide.space.box.lower[axis]
-    return [_best_holding(guide, axis, u)] if guide(u) > -math.inf else []
+    axis, u = approximation.space.names.index("nugget"), top.copy()
+    u[axis] = approximation.space.box.lower[axis]
+    return [_best_holding(approximation, axis, u)] if approximation(u) > -math.inf else []
 
 
-def along_ridge(guide: Guide, top: Floats) -> list[Floats]:
+def along_ridge(approximation: Approximation, top: Floats) -> list[Floats]:
     """The best points at ranges ever further either side of a maximum, while they stay high."""
-    space, points = guide.space, []
+    space, points = approximation.space, []
     if "range" not in space.names:
         return []
     axis = space.names.index("range")
     for direction, bound in ((-1, space.box.lower[axis]), (1, space.box.upper[axis])):
         u = top
         while u[axis] != bound:
-            before, value = space.point(u), guide(u)
+            before, value = space.point(u), approximation(u)
             step = _LONG_RIDGE_STEP if space.outreaches_data(u) else _RIDGE_STEP
             u = space.box.clip(u + direction * step * np.eye(len(u))[axis])
             # The data may fix the nugget's ratio to the semivariance, or else its share of the variance.
             same_share = replace(space.point(u).correlation, noise=before.correlation.noise)
             other = space.coordinates(replace(before, correlation=same_share))
             other[axis] = u[axis]
-            if guide(u := max(u, other, key=guide)) == -math.inf:
+            if approximation(u := max(u, other, key=approximation)) == -math.inf:
                 break
-            if guide(u := _best_holding(guide, axis, u)) < guide(top) - _RIDGE_DEPTH:
+            if approximation(u := _best_holding(approximation, axis, u)) < approximation(top) - _RIDGE_DEPTH:
                 break
             # Once the range is so short that the field is white noise, a shorter one changes nothing.
-            if direction < 0 and u[axis] < 0 and math.isclose(guide(u), value, rel_tol=1e-9):
+            if direction < 0 and u[axis] < 0 and math.isclose(approximation(u), value, rel_tol=1e-9):
                 break
             points.append(u)
     return points
 
 
-def _plateau(guide: Guide, survey: Floats, top: Quadratic) -> list[Floats]:
+def _plateau(approximation: Approximation, survey: Floats, top: Quadratic) -> list[Floats]:
     """The highest points of the survey itself, which are high only if the data are close to white noise."""
     points = survey.reshape(-1, survey.shape[-1])
-    values = np.apply_along_axis(guide.sharpened(), -1, points)
+    values = np.apply_along_axis(approximation.sharpened(), -1, points)
     # Every way of writing white noise has the same value, and one of them is enough.
     distinct = np.unique(-values.round(3), return_index=True)[1][:_MOST_OF_PLATEAU]
-    return [_from_sharp(guide, points[i]) for i in distinct if values[i] > top.value - _RIDGE_DEPTH]
+    return [_from_sharp(approximation, points[i]) for i in distinct if values[i] > top.value - _RIDGE_DEPTH]

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.inference.search.approximation import Guide
-from mixfield.inference.search.newton import FLAT, STENCIL, Summit, climb, interpolate, rises_towards_nearest
+from mixfield.inference.search.approximation import Approximation
+from mixfield.inference.search.newton import FLAT, STENCIL, Maximum, climb, interpolate, rises_towards_nearest
 from mixfield.inference.search.objective import Objective
 
 # A point that is best for the approximation is seldom more than a standard error from the exact
@@ -24,30 +24,32 @@ _NUDGE = 1e-6
 _WIDEST_STENCIL = 0.3
 
 
-def rounding_error(objective: Objective, guide: Guide, u: Floats) -> float:
+def rounding_error(objective: Objective, approximation: Approximation, u: Floats) -> float:
     """The size of the exact log-likelihood's rounding here, from a second difference over tiny steps."""
-    box = guide.space.box
+    box = approximation.space.box
     step = _NUDGE * np.where(u > (box.lower + box.upper) / 2, -1.0, 1.0)
-    values = [objective.loglik(guide.space.point(u + count * step)) for count in range(3)]
+    values = [objective.loglik(approximation.space.point(u + count * step)) for count in range(3)]
     return abs(float(np.diff(values, 2)[0])) / 2 if min(values) > -math.inf else math.inf
 
 
 def highest_maximum(
-    objective: Objective, guide: Guide, tolerance: float, here: Floats, others: list[Floats]
-) -> Summit:
+    objective: Objective, approximation: Approximation, tolerance: float, here: Floats, others: list[Floats]
+) -> Maximum:
     """Climb from `here`, and from those of the `others` that are high and seem to lie on another hill."""
-    box = guide.space.box
-    found: list[Summit] = []
+    box = approximation.space.box
+    found: list[Maximum] = []
 
     def exact(u: Floats) -> float:
-        return objective.loglik(guide.space.point(u))
+        return objective.loglik(approximation.space.point(u))
 
     def climb_from(u: Floats) -> None:
-        noise = rounding_error(objective, guide, u)
+        noise = rounding_error(objective, approximation, u)
         # Rounding adds about 4 noise / stencil^2 to a curvature, which must stay below what counts as flat.
         stencil = min(max(STENCIL, 2 * math.sqrt(noise / FLAT)), _WIDEST_STENCIL)
         axes = np.eye(len(u)) / math.sqrt(objective.problem.n)
-        if guide(u) > -math.inf and (shape := interpolate(guide, u, guide(u), stencil * axes, box)):
+        if approximation(u) > -math.inf and (
+            shape := interpolate(approximation, u, approximation(u), stencil * axes, box)
+        ):
             axes = shape.axes()
         # On a ridge that levels off, a Newton step predicts only part of what is left to gain.
         least_gain = min(max(tolerance / 10, noise), tolerance / 2)
@@ -56,15 +58,15 @@ def highest_maximum(
     climb_from(here)
     seen = [here]
     for u in sorted(others, key=lambda u: -exact(u)):
-        if len(found) > _MOST_CLIMBS or exact(u) < max(summit.shape.value for summit in found) - PROMISING:
+        if len(found) > _MOST_CLIMBS or exact(u) < max(maximum.shape.value for maximum in found) - PROMISING:
             break
         # The highest is always climbed, since the valley before it may be too shallow to detect.
         if len(found) == 1 or not rises_towards_nearest(exact, u, [*seen, *(s.shape.centre for s in found)]):
             climb_from(u)
         seen.append(u)
     # Of maxima that are as good as equal, one on a bound says best what the data leave open.
-    least = max(summit.shape.value for summit in found) - tolerance / 4
+    least = max(maximum.shape.value for maximum in found) - tolerance / 4
     return max(
-        (summit for summit in found if summit.shape.value > least),
-        key=lambda summit: (summit.reached, box.on_face(summit.shape.centre).sum(), summit.shape.value),
+        (maximum for maximum in found if maximum.shape.value > least),
+        key=lambda maximum: (maximum.reached, box.on_face(maximum.shape.centre).sum(), maximum.shape.value),
     )

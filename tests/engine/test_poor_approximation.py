@@ -17,7 +17,7 @@ VALUES = dense.draw(LOCATIONS, {"variance": 1.5, "range": 0.162, "smoothness": 0
 
 
 def unseen(range_, smoothness):
-    """What the guide lacks: an offset, a pull on the smoothness, and a hill far from its own."""
+    """What the approximation lacks: an offset, a pull on the smoothness, and a hill far from its own."""
     return 40 + 10 * np.exp(-10 * (smoothness - 1) ** 2) + 25 * np.exp(-2 * np.log(range_ / 5) ** 2)
 
 
@@ -43,7 +43,7 @@ def highest():
     return -minimize(loss, np.log([20, 5, 0.4]), method="Nelder-Mead").fun
 
 
-def test_exact_values_along_the_ridge_find_the_hill_that_the_guide_lacks(monkeypatch):
+def test_exact_values_along_the_ridge_find_the_peak_that_the_approximation_lacks(monkeypatch):
     fit, best = mf.fit(LOCATIONS, VALUES), highest()
     assert (fit.status, fit.loglik) == ("converged", pytest.approx(best, abs=1e-3))
     monkeypatch.setattr(fast, "_POOR_VALUE", np.inf)
