@@ -121,10 +121,13 @@ def test_a_pages_commands_run(page, folder, monkeypatch):
         run(list(words), monkeypatch)
 
 
-@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: f"{len(code)} characters")
-def test_python_examples_reach_a_maximum(code):
-    exec(code, names := {})
-    assert names["fit"].status == "converged"
+def test_python_examples_reach_a_maximum(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for code in blocks("python"):
+        exec(code, names)
+        assert names["fit"].status == "converged", code
+    assert names["again"].theta == names["fit"].theta
 
 
 def test_the_example_of_a_download_is_a_dataset():

@@ -77,6 +77,14 @@ class Fit:
         """Krige at `targets`, where the model's covariates take the values `covariates`.
 
         A model of space and time needs a `time` for each target, or one for them all.
+
+        >>> import mixfield as mf
+        >>> model = mf.Model(kernel="exponential")
+        >>> field = mf.simulate(100, {"variance": 1.5, "range": 0.1}, model=model, seed=1)
+        >>> fit = mf.fit(field.locations, field.values[0], model=model)
+        >>> kriged = fit.predict([[0.5, 0.5], [3.0, 3.0]])
+        >>> bool(kriged.variance[0] < fit.theta["variance"] < kriged.variance[1])
+        True
         """
         return predict(**self._arguments(targets, covariates, time, compute), refine=refine)
 
@@ -90,7 +98,15 @@ class Fit:
         seed: int = 0,
         compute: Compute | None = None,
     ) -> Simulation:
-        """Draw the field at `targets`, given the data."""
+        """Draw the field at `targets`, given the data.
+
+        >>> import mixfield as mf
+        >>> model = mf.Model(kernel="exponential")
+        >>> field = mf.simulate(100, {"variance": 1.5, "range": 0.1}, model=model, seed=1)
+        >>> fit = mf.fit(field.locations, field.values[0], model=model)
+        >>> fit.simulate([[0.5, 0.5], [3.0, 3.0]], draws=10).values.shape
+        (10, 2)
+        """
         return simulate_conditional(
             **self._arguments(targets, covariates, time, compute), draws=draws, seed=seed
         )

@@ -59,7 +59,9 @@ def fit(
     progress: Progress | None = None,
     journal: Journal | None = None,
 ) -> Fit:
-    """Estimate the covariance of one field. A numerical failure is a status, not an exception.
+    """Estimate the covariance parameters and the trend of one field, by maximum likelihood.
+
+    A numerical failure raises no exception: it is reported in the result's `status` and `message`.
 
     Args:
         locations: A row of one, two or three coordinates for each point.
@@ -68,6 +70,15 @@ def fit(
         error: The known standard deviation of each value's measurement error.
         verify: Evaluate once more in FP64 at the estimate, and report the difference.
         journal: Receives each finished evaluation and fit. Given again, it spares that work.
+
+    >>> import mixfield as mf
+    >>> model = mf.Model(kernel="exponential")
+    >>> field = mf.simulate(200, {"variance": 1.5, "range": 0.1}, model=model, seed=1)
+    >>> fit = mf.fit(field.locations, field.values[0], model=model)
+    >>> fit.status
+    'converged'
+    >>> abs(fit.theta["range"] - 0.1) < 2 * fit.standard_errors["range"]
+    True
     """
     check_same_rows(locations, values=values)
     (result,) = fit_replicates(
@@ -101,7 +112,16 @@ def fit_replicates(
     progress: Progress | None = None,
     journal: Journal | None = None,
 ) -> list[Fit]:
-    """`fit` for each row of `values`. Unless they are fused, no replicate's fit depends on another."""
+    """The result of `fit` for each row of `values`.
+
+    Except under the `fused` method, no replicate's fit depends on another replicate.
+
+    >>> import mixfield as mf
+    >>> model = mf.Model(kernel="exponential")
+    >>> fields = mf.simulate(200, {"variance": 1.5, "range": 0.1}, model=model, replicates=2, seed=1)
+    >>> [fit.status for fit in mf.fit_replicates(fields.locations, fields.values, model=model)]
+    ['converged', 'converged']
+    """
     check_settings(model=model, compute=compute, search=search)
     check_size(rows_in(locations), compute, replicates_in(values), verify)
     if model.trend is None and search.method == "paper":

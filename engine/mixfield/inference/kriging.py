@@ -134,12 +134,22 @@ def predict(
     error: ArrayLike | None = None,
     refine: bool = False,
 ) -> Prediction:
-    """Krige at `targets`, a block at a time, so that memory does not grow with n times their number.
+    """Krige at `targets`, with the parameters `theta` taken as known.
+
+    The targets are taken a block at a time, so memory does not grow with n times their number.
 
     Args:
         time, target_time: For a model of space and time: a time for each point, or one for them all.
         error: The known standard deviation of each value's measurement error.
         refine: Bring the means to FP64 accuracy by iterative refinement. The variances stay the factor's.
+
+    At an observed site the prediction is the observation. Far from the data it is the trend, here zero:
+
+    >>> import mixfield as mf
+    >>> model, theta = mf.Model(kernel="exponential", trend="none"), {"variance": 4, "range": 1}
+    >>> kriged = mf.predict([[0, 0], [1, 0]], [1.0, 2.0], [[1, 0], [100, 0]], theta, model=model)
+    >>> kriged.mean.round(3).tolist(), kriged.variance.round(3).tolist()
+    ([2.0, 0.0], [0.0, 4.0])
     """
     check_settings(model=model, compute=compute)
     check_same_rows(locations, values=values)
@@ -164,7 +174,17 @@ def simulate_conditional(
     draws: int = 1,
     seed: int = 0,
 ) -> Simulation:
-    """Draw the field jointly at `targets`, given the data. The draws have `predict`'s means and variances."""
+    """Draw the field jointly at `targets`, given the data.
+
+    The draws have the means and variances that `predict` gives, so at an observed site they all agree.
+
+    >>> import mixfield as mf
+    >>> data, targets = ([[0, 0], [1, 0]], [1.0, 2.0]), [[1, 0], [5, 0]]
+    >>> model = mf.Model(kernel="exponential", trend="none")
+    >>> drawn = mf.simulate_conditional(*data, targets, {"variance": 4, "range": 1}, model=model, draws=3)
+    >>> drawn.values.shape, drawn.values[:, 0].round(3).tolist()
+    ((3, 2), [2.0, 2.0, 2.0])
+    """
     check_count("draws", draws)
     check_count("seed", seed, least=0)
     check_targets(rows_in(locations), rows_in(targets), draws)

@@ -32,7 +32,9 @@ def loglik(
     repeat: int = 1,
     verify: bool = False,
 ) -> Likelihood:
-    """-(n log 2 pi + log det C + r^T C^-1 r) / 2, with r the values less their best-fitting trend.
+    """The Gaussian log-likelihood of one field at the parameters `theta`.
+
+    It is -(n log 2 pi + log det C + r^T C^-1 r) / 2, where r is the values less their best-fitting trend.
 
     Args:
         locations: A row of one, two or three coordinates for each point.
@@ -41,6 +43,14 @@ def loglik(
         error: The known standard deviation of each value's measurement error.
         repeat: How many whole evaluations to time.
         verify: Evaluate once more in FP64, and report the difference.
+
+    Two sites this far apart are independent, so the result is -(2 log 2 pi + 1 + 4) / 2:
+
+    >>> import mixfield as mf
+    >>> model = mf.Model(kernel="exponential", trend="none")
+    >>> result = mf.loglik([[0, 0], [100, 0]], [1.0, 2.0], {"variance": 1, "range": 1}, model=model)
+    >>> round(result.loglik, 4)
+    -4.3379
     """
     check_same_rows(locations, values=values)
     (result,) = loglik_replicates(
@@ -72,7 +82,15 @@ def loglik_replicates(
     repeat: int = 1,
     verify: bool = False,
 ) -> list[Likelihood]:
-    """`loglik` for each row of `values`, from one factorization."""
+    """The result of `loglik` for each row of `values`, all from one factorization.
+
+    >>> import mixfield as mf
+    >>> model = mf.Model(kernel="exponential", trend="none")
+    >>> values = [[1.0, 2.0], [0.0, 0.0]]
+    >>> results = mf.loglik_replicates([[0, 0], [100, 0]], values, {"variance": 1, "range": 1}, model=model)
+    >>> [round(each.loglik, 4) for each in results]
+    [-4.3379, -1.8379]
+    """
     check_settings(model=model, compute=compute)
     check_repeat(repeat)
     check_size(rows_in(locations), compute, replicates_in(values), verify)

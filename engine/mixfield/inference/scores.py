@@ -40,11 +40,20 @@ def score(
     nugget: float | None = None,
     error: ArrayLike | None = None,
 ) -> Scores:
-    """Score the normal forecast of each held-out value.
+    """Compare a prediction with held-out values, taking each forecast as a normal distribution.
 
     Args:
         nugget: A value has this variance beside the field's. By default it is the prediction's.
         error: The known standard deviation of each held-out value's measurement error, which adds to that.
+
+    Far from the data the forecasts have mean 0 and standard deviation 2, so one of these two is covered:
+
+    >>> import mixfield as mf
+    >>> model, theta = mf.Model(kernel="exponential", trend="none"), {"variance": 4, "range": 1}
+    >>> kriged = mf.predict([[0, 0], [1, 0]], [1.0, 2.0], [[100, 0], [200, 0]], theta, model=model)
+    >>> scores = mf.score(kriged, [1.0, 5.0])
+    >>> round(scores.mspe, 3), scores.coverage
+    (13.0, 0.5)
     """
     nugget = prediction.nugget if nugget is None else nugget
     (truth,) = as_replicates(as_field(held_out), len(prediction.mean))

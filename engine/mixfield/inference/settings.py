@@ -25,6 +25,10 @@ class Search:
         tolerance: How far below the maximum log-likelihood a search may stop: by default 0.001. For
             the `paper` method it is NLopt's absolute tolerance, by default 1e-7.
         max_evaluations: The most factorizations that one fit may use.
+
+    >>> import mixfield as mf
+    >>> mf.Search(fix={"smoothness": 1.5}, upper={"range": 10}).method
+    'fast'
     """
 
     method: str = "fast"

@@ -35,7 +35,7 @@ def simulate(
     model: Model = Model(),
     compute: Compute | None = None,
 ) -> Simulation:
-    """Zero-mean fields at n locations in the unit square, or at the caller's own sites.
+    """Simulate fields of mean zero, at n locations in the unit square or at your own sites.
 
     A design's locations depend on n and the seed alone, and asking for more replicates changes no earlier
     one. The arithmetic is FP64, whatever the precision in `compute`.
@@ -47,6 +47,12 @@ def simulate(
         dimensions: How many coordinates the n locations have: 1, 2 or 3.
         time: Each location's time. For a model of space and time, they are by default uniform from 0 to 1.
         error: The standard deviation of a measurement error to add to each value.
+
+    >>> import mixfield as mf
+    >>> theta = {"variance": 1.5, "range": 0.1, "smoothness": 1.0}
+    >>> field = mf.simulate(100, theta, replicates=3, seed=1)
+    >>> field.locations.shape, field.values.shape
+    ((100, 2), (3, 100))
     """
     check_count("replicates", replicates)
     check_count("seed", seed, least=0)

@@ -16,7 +16,7 @@ _CHOICES = {"device": ("cpu", "cuda"), "gpu_mapping": ("nested", "2d"), "orderin
 
 @dataclass(frozen=True, kw_only=True)
 class Compute:
-    """How to compute. Threads and lookahead change the speed and never a bit of the result.
+    """How to compute. The threads and the lookahead change the speed, and never the result.
 
     Attributes:
         precision: `auto`, or bands such as `100D`, `10D:30S:60H` or `1D:99B+W`.
@@ -28,6 +28,10 @@ class Compute:
         device: `cpu` or `cuda`.
         gpu_mapping: How a rank deals tiles to several GPUs: `nested`, by tile row, or `2d`.
         ordering: Of the points in the matrix: `morton`, `hilbert` or `random`.
+
+    >>> import mixfield as mf
+    >>> mf.Compute(precision="10d:90s", threads=2).precision
+    '10D:90S'
     """
 
     precision: str = AUTO
