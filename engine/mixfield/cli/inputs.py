@@ -14,6 +14,10 @@ class InputFlags:
     x: Annotated[str | None, flag("--x", "NAME", "A column or variable; 1, 2, ... with no header.")] = None
     y: Annotated[str | None, flag("--y", "NAME", "Likewise. Default: x and y, or lon and lat.")] = None
     z: Annotated[str | None, flag("--z", "NAME", "A third coordinate.")] = None
+    time: Annotated[
+        str | None, flag("--time", "COLUMN", "Each point's time: numbers, or dates, taken in days.")
+    ] = None
+    error: Annotated[str | None, flag("--error", "COLUMN", "Each value's known standard deviation.")] = None
     value: Annotated[str | None, flag("--value", "NAME", "The column or variable to model.")] = None
     speed: Annotated[str | None, flag("--speed", "U,V", "Model the speed from two components.")] = None
     values: Annotated[Path | None, flag("--values", "FILE", "The values, in the order of DATA.")] = None

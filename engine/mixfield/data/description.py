@@ -11,6 +11,13 @@ DEGREES: tuple[Attributes, Attributes] = (
     {"standard_name": "longitude", "units": "degrees_east"},
     {"standard_name": "latitude", "units": "degrees_north"},
 )
+DAYS = "days since 1970-01-01"
+"""The units in which all dates are held, so that the times of different files agree."""
+
+
+def holds_dates(about: Attributes) -> bool:
+    """Whether a time or a coordinate was read from dates. A `calendar` is named unless it is the usual."""
+    return about.get("units") == DAYS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +31,8 @@ class Description:
         log: Whether the values are natural logarithms of that quantity.
         planes: For each replicate, the plane that was then taken away: an intercept, and a slope for each
             coordinate.
+        time_name, error_name: Of the columns or variables that gave the times and the known errors.
+        time: The time's units and so on.
     """
 
     names: list[str] = field(default_factory=list)
@@ -32,6 +41,14 @@ class Description:
     scalars: dict[str, dict[str, Any]] = field(default_factory=dict)
     log: bool = False
     planes: list[list[float]] = field(default_factory=list)
+    time_name: str | None = None
+    time: Attributes = field(default_factory=dict)
+    error_name: str | None = None
+
+    @property
+    def dates(self) -> bool:
+        """Whether the times were dates."""
+        return holds_dates(self.time)
 
     @property
     def transforms(self) -> str:
@@ -50,7 +67,9 @@ class Description:
         }
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        """With no time and no errors, this is the text that every version of mixfield reads."""
+        optional = ("time_name", "time", "error_name")
+        return json.dumps({key: each for key, each in asdict(self).items() if each or key not in optional})
 
     @classmethod
     def from_json(cls, text: str) -> "Description":

@@ -14,7 +14,7 @@ class Observations:
     """Fields on shared locations.
 
     Attributes:
-        locations: (n, 2) or (n, 3).
+        locations: (n, 1), (n, 2) or (n, 3).
         values: (replicates, n). Targets have no replicates.
         covariates: (n, k), or None.
         rows: Each point's line in a table, or its cell in the NetCDF slice, counted from 1.
@@ -22,6 +22,8 @@ class Observations:
         description: Names and units, and any transform of the values.
         notes: What was taken, and what was dropped and why. A warning starts with `warning: `.
         rounding: For each coordinate, the error that its storage in the file may have caused, if it is known.
+        time: (n,), or None. Dates are in days since 1970-01-01.
+        error: (n,), each value's known standard deviation, or None.
     """
 
     locations: Floats
@@ -32,6 +34,8 @@ class Observations:
     description: Description
     notes: tuple[str, ...]
     rounding: tuple[float, ...] = ()
+    time: Floats | None = None
+    error: Floats | None = None
 
     def take(self, points: Indices | NDArray[np.bool_]) -> "Observations":
         return replace(
@@ -40,6 +44,8 @@ class Observations:
             values=np.ascontiguousarray(self.values[:, points]),
             covariates=None if self.covariates is None else self.covariates[points],
             rows=self.rows[points],
+            time=None if self.time is None else self.time[points],
+            error=None if self.error is None else self.error[points],
         )
 
     def noting(self, *notes: str) -> "Observations":
@@ -47,5 +53,5 @@ class Observations:
 
     def columns(self) -> Floats:
         """Every number of each point, as one row."""
-        covariates = [] if self.covariates is None else [self.covariates]
-        return np.hstack([self.locations, self.values.T, *covariates])
+        optional = [each for each in (self.covariates, self.time, self.error) if each is not None]
+        return np.column_stack([self.locations, self.values.T, *optional])

@@ -13,13 +13,16 @@ class Selection:
     """Names are those of columns or variables. A table with no header has columns 1, 2, 3 and so on.
 
     Attributes:
+        x: Without `y`, the only coordinate, as along a transect or in a time series. It may hold dates.
         z: A third coordinate. A column called z is never taken for one unless it is named here.
+        time: Each point's time: numbers, or dates, which are taken in days since 1970-01-01.
+        error: Each value's known standard deviation, in the values' units.
         speed: Two components, whose hypotenuse is the value.
         values: A second table that holds the values, matched to the locations by position.
         select: For each NetCDF dimension, a position from 0 (an int) or a label (a str).
         mask: Keep the points where this is above 0.5.
-        bbox: Keep the points within (xmin, xmax, ymin, ymax), edges included.
-        average_repeats: Replace the rows at one place by their mean.
+        bbox: Keep the points within (xmin, xmax, ymin, ymax), edges included, or (xmin, xmax) on a line.
+        average_repeats: Replace the rows at one place and time by their mean.
         subset: Keep this many points, drawn with `seed`.
         subset_by: One by one (`random`), as one square (`region`), or as squares of `block_size` (`blocks`).
         log, detrend: Take the values' natural logarithms; then subtract their least-squares plane.
@@ -28,13 +31,15 @@ class Selection:
     x: str | None = None
     y: str | None = None
     z: str | None = None
+    time: str | None = None
+    error: str | None = None
     value: str | None = None
     speed: tuple[str, str] | None = None
     values: Path | None = None
     covariates: tuple[str, ...] = ()
     select: Mapping[str, int | str] = field(default_factory=dict)
     mask: str | None = None
-    bbox: tuple[float, float, float, float] | None = None
+    bbox: tuple[float, ...] | None = None
     average_repeats: bool = False
     subset: int | None = None
     subset_by: str = "random"
@@ -44,14 +49,19 @@ class Selection:
     detrend: bool = False
 
     def __post_init__(self) -> None:
-        if (self.x is None) != (self.y is None):
-            raise InputError("only one of --x and --y is given: give both, or neither")
+        if self.x is None and self.y is not None:
+            raise InputError("only one of --x and --y is given: give both, or --x alone for one dimension")
+        if self.x is not None and self.y is None and self.z is not None:
+            raise InputError("--z is a third coordinate, and --x alone gives one: give --y too")
+        if self.error is not None and self.log:
+            raise InputError(
+                "--error gives standard deviations in the values' units, which do not hold for their "
+                "logarithms: leave out --log, or put the logarithms and their errors in the file"
+            )
         if self.value is not None and self.speed is not None:
             raise InputError("--value and --speed both say what the value is: give one of them")
-        if self.bbox is not None and not (
-            all(map(math.isfinite, self.bbox)) and self.bbox[2] <= self.bbox[3]
-        ):
-            raise InputError(f"--bbox is {self.bbox}: give finite XMIN,XMAX,YMIN,YMAX with YMIN below YMAX")
+        if self.bbox is not None:
+            _check_box(self.bbox)
         if self.subset is not None and self.subset < 1:
             raise InputError(f"--subset is {self.subset}: it must be at least 1")
         if self.subset_by not in ("random", "region", "blocks"):
@@ -87,6 +97,14 @@ class Holdout:
             raise InputError("--test and --holdout-by both say what is held out: give one of them")
         if self.test is None and self.test_values is not None:
             raise InputError("--test-values holds the values of a test file: give its locations with --test")
+
+
+def _check_box(box: tuple[float, ...]) -> None:
+    finite = all(map(math.isfinite, box))
+    if len(box) == 2 and not (finite and box[0] <= box[1]):
+        raise InputError(f"--bbox is {box}: give finite XMIN,XMAX with XMIN below XMAX")
+    if len(box) != 2 and not (finite and len(box) == 4 and box[2] <= box[3]):
+        raise InputError(f"--bbox is {box}: give finite XMIN,XMAX,YMIN,YMAX with YMIN below YMAX")
 
 
 def _check_block_size(side: float | None, by: str) -> None:
