@@ -216,7 +216,7 @@ def test_targets_keep_every_row_in_order(saved):
 @pytest.mark.parametrize(
     "choices",
     [
-        {"x": "a"},
+        {"y": "a"},
         {"value": "a", "speed": ("u", "v")},
         {"bbox": (0, 1, 1, 0)},
         {"subset": 0},

@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from mixfield.cli.options import flag
-from mixfield.cli.parsing import parse_list, parse_number, parse_select
+from mixfield.cli.parsing import parse_box, parse_list, parse_select
 from mixfield.data.selection import Selection
 
 
 @dataclass(frozen=True, kw_only=True)
 class InputFlags:
-    x: Annotated[str | None, flag("--x", "NAME", "A column or variable; 1, 2, ... with no header.")] = None
+    x: Annotated[
+        str | None,
+        flag("--x", "NAME", "A column (1, 2, ... with no header) or variable. Alone, for one dimension."),
+    ] = None
     y: Annotated[str | None, flag("--y", "NAME", "Likewise. Default: x and y, or lon and lat.")] = None
     z: Annotated[str | None, flag("--z", "NAME", "A third coordinate.")] = None
     time: Annotated[
@@ -26,9 +29,9 @@ class InputFlags:
         list[str] | None, flag("--select", "DIM=AT,...", "Positions from 0, or labels: time=0,level=850.0.")
     ] = None
     mask: Annotated[str | None, flag("--mask", "NAME", "Keep the points where this is above 0.5.")] = None
-    bbox: Annotated[str | None, flag("--bbox", "BOX", "Keep the points in XMIN,XMAX,YMIN,YMAX.")] = None
+    bbox: Annotated[str | None, flag("--bbox", "BOX", "Keep the points in XMIN,XMAX[,YMIN,YMAX].")] = None
     average_repeats: Annotated[
-        bool, flag("--average-repeats", None, "Average the rows that are at one location.")
+        bool, flag("--average-repeats", None, "Average the rows that are at one place and time.")
     ] = False
     subset: Annotated[int | None, flag("--subset", "N", "Keep N points.")] = None
     subset_by: Annotated[
@@ -42,11 +45,10 @@ class InputFlags:
     detrend: Annotated[bool, flag("--detrend", None, "Subtract the least-squares plane first.")] = False
 
     def settings(self) -> Selection:
-        box = parse_list(self.bbox, "--bbox", "XMIN,XMAX,YMIN,YMAX", 4)
         parsed: dict[str, Any] = {
             "speed": parse_list(self.speed, "--speed", "two names, as in U10,V10", 2) or None,
             "covariates": parse_list(self.covariates, "--covariates", "names, as in elev,dist"),
             "select": parse_select(self.select),
-            "bbox": tuple(parse_number(edge, "--bbox") for edge in box) or None,
+            "bbox": parse_box(self.bbox),
         }
         return Selection(**asdict(self) | parsed)

@@ -23,6 +23,17 @@ def parse_number(text: str, flag: str) -> float:
         ) from None
 
 
+def parse_box(text: str | None) -> tuple[float | str, ...] | None:
+    """In one dimension an edge may be a date, which stays text until the data's calendar is known."""
+    form = "XMIN,XMAX,YMIN,YMAX, or XMIN,XMAX in one dimension"
+    edges = parse_list(text, "--bbox", form, 2 if text and text.count(",") == 1 else 4)
+    dated = re.compile("[0-9]+[-/][0-9]").match
+    return (
+        tuple(edge if len(edges) == 2 and dated(edge) else parse_number(edge, "--bbox") for edge in edges)
+        or None
+    )
+
+
 def _pairs(texts: list[str] | None, flag: str, form: str) -> dict[str, str]:
     """A flag may be repeated, and then says the same as its parts joined by commas."""
     pairs: dict[str, str] = {}

@@ -24,6 +24,9 @@ class TargetFlags:
     resolution: Annotated[
         str | None, flag("--resolution", "STEP", "Or a grid over the data, with this step, or with DX,DY.")
     ] = None
+    at_time: Annotated[
+        str | None, flag("--at-time", "VALUE", "With --time: one time for every target, a number or a date.")
+    ] = None
 
     def __post_init__(self) -> None:
         if (self.at is None) == (self.resolution is None):
@@ -31,14 +34,14 @@ class TargetFlags:
         if self.at is None:
             self._steps()
 
-    def _steps(self) -> tuple[float, float]:
+    def _steps(self) -> tuple[float, ...]:
         form = "a step above zero in the units of the coordinates, such as 0.25, or two, as in 0.5,0.25"
         steps = [
             parse_number(text, "--resolution") for text in parse_list(self.resolution, "--resolution", form)
         ]
         if len(steps) > 2 or not all(0 < step < float("inf") for step in steps):
             raise InputError(f"--resolution {self.resolution!r} is not understood: write {form}")
-        return steps[0], steps[-1]
+        return tuple(steps)
 
     def for_data(self, data: Path, selection: Selection) -> Selection:
         """--select may also name a dimension that only the targets have, such as the time of a WRF grid."""
@@ -59,12 +62,16 @@ class TargetFlags:
         from mixfield.data.targets import grid_targets, read_targets
 
         if self.at:
-            targets = read_targets(self.at, data, selection, check_size)
+            targets = read_targets(self.at, data, selection, check_size, self.at_time)
         else:
-            targets = grid_targets(data, self._steps(), check_size)
+            targets = grid_targets(data, self._steps(), check_size, self.at_time)
         tell_notes(self.at or f"--resolution {self.resolution}", targets.points.notes)
         places = targets.places
         low, high = data.locations.min(axis=0), data.locations.max(axis=0)
         if not (abs(places - (low + high) / 2) <= 1.5 * (high - low).max()).all(axis=1).any():
             warn("every target is far outside the data: check that both have the same coordinates and units")
+        if data.time is not None and targets.points.time is not None:
+            first, last = data.time.min(), data.time.max()
+            if (abs(targets.points.time - (first + last) / 2) > 1.5 * (last - first)).all():
+                warn("every target's time is far outside the data's: check that both have the same units")
         return targets

@@ -16,7 +16,7 @@ DAYS = "days since 1970-01-01"
 
 
 def holds_dates(about: Attributes) -> bool:
-    """Whether a time or a coordinate was read from dates. A `calendar` is named unless it is the usual."""
+    """Whether a time or a coordinate was read from dates. Its `calendar` is then named too."""
     return about.get("units") == DAYS
 
 
@@ -74,3 +74,8 @@ class Description:
     @classmethod
     def from_json(cls, text: str) -> "Description":
         return cls(**json.loads(text))
+
+
+def time_names(data: Description) -> list[str]:
+    """The names under which a file of targets may hold its times: the data's own, or else `time`."""
+    return [data.time_name, "time"] if data.time_name else []

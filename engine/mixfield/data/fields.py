@@ -1,6 +1,7 @@
 """Simulated fields and predictions as files: CSV, or NetCDF that follows the CF conventions."""
 
 import csv
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,13 +11,19 @@ import pandas as pd
 import xarray as xr
 
 from mixfield.arrays import Floats
-from mixfield.data.description import Description
+from mixfield.data.dates import USUAL_CALENDAR, as_written, calendar_of
+from mixfield.data.description import Attributes, Description
+from mixfield.data.names import X_NAMES, Y_NAMES, bare
 from mixfield.data.output import atomic_path, write_netcdf
+from mixfield.errors import InputError
 from mixfield.inference.results import Prediction, Simulation
 
 if TYPE_CHECKING:
     from mixfield.data.observations import Observations
     from mixfield.data.targets import Targets
+
+_RESERVED = re.compile(r"z|value(_[0-9]+)?|point|replicate")
+_NETCDF_NAME = re.compile(r"\w[^/]{0,60}")
 
 
 def fields_dataset(locations: Floats, values: Floats, description: Description | None = None) -> xr.Dataset:
@@ -33,26 +40,83 @@ def fields_dataset(locations: Floats, values: Floats, description: Description |
     return dataset
 
 
-def write_simulation(
-    simulation: Simulation, path: Path, settings: Mapping[str, Any], sites: "Observations | None" = None
-) -> None:
-    """`sites` are the user's own. The file keeps their units, and whether they are longitude and latitude."""
-    locations, values = simulation.locations, simulation.values
-    if path.suffix.lower() == ".csv":
-        axes = ["longitude", "latitude", "z"] if sites and sites.geographic else ["x", "y", "z"]
-        names = [f"value_{number}" for number in range(len(values))] if len(values) > 1 else ["value"]
-        # pandas would take several times the fields' memory to write so wide a table.
-        with atomic_path(path) as temporary, temporary.open("w", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow([*axes[: locations.shape[1]], *names])
-            writer.writerows(
-                place.tolist() + row.tolist() for place, row in zip(locations, values.T, strict=True)
+def check_column_names(time: str | None, error: str | None, path: Path) -> None:
+    """Refuse names under which `write_simulation` could not write the times and the errors."""
+    for flag, name in (("--time", time), ("--error", error)):
+        if name is None:
+            continue
+        if _RESERVED.fullmatch(bare(name)) or bare(name) in X_NAMES | Y_NAMES:
+            raise InputError(
+                f"{flag} {name} is a name that the output needs for its coordinates or values: use another"
             )
-    else:
-        dataset = fields_dataset(locations, values)
-        for axis, about in zip("xyz", sites.description.coordinates if sites else (), strict=False):
-            dataset[axis].attrs = about
-        write_netcdf(dataset, path, kind="simulation", settings=settings)
+        if not name.isprintable() or name != name.strip() or not name:
+            raise InputError(f"{flag} {name!r} cannot head a column: use a name of letters and digits")
+        if path.suffix.lower() != ".csv" and not _NETCDF_NAME.fullmatch(name):
+            raise InputError(
+                f"{flag} {name!r} cannot name a NetCDF variable: write a CSV file, or use a shorter name "
+                "that starts with a letter and has no /"
+            )
+
+
+def write_simulation(
+    simulation: Simulation,
+    path: Path,
+    settings: Mapping[str, Any],
+    sites: "Observations | None" = None,
+    *,
+    time_name: str | None = None,
+    error_name: str | None = None,
+) -> None:
+    """`sites` are the user's own. The file keeps their units, and whether they are longitude and latitude.
+
+    Any times and errors are written under the names given, so that the same flags read them.
+    """
+    as_table, description = path.suffix.lower() == ".csv", sites.description if sites else Description()
+    axes = ["longitude", "latitude", "z"] if as_table and sites and sites.geographic else ["x", "y", "z"]
+    if time_name and simulation.time is None:  # The time is the only coordinate.
+        axes, time_name = [time_name], None
+    about = description.coordinates or [{}] * len(axes)
+    places = {
+        name: (column, known)
+        for name, column, known in zip(axes, simulation.locations.T, about, strict=False)
+    }
+    if time_name and simulation.time is not None:
+        places[time_name] = simulation.time, description.time
+    errors = {error_name: simulation.error} if error_name and simulation.error is not None else {}
+    if as_table:
+        _write_fields(places, simulation.values, errors, path)
+        return
+    dataset = xr.Dataset(
+        {"value": (("replicate", "point"), simulation.values)}
+        | {name: ("point", column) for name, column in errors.items()},
+        coords={name: ("point", *column) for name, column in places.items()}
+        | {"replicate": np.arange(len(simulation.values))},
+        attrs={
+            key: name for key, name in (("time_variable", time_name), ("error_variable", error_name)) if name
+        },
+    )
+    write_netcdf(dataset, path, kind="simulation", settings=settings)
+
+
+def _write_fields(
+    places: Mapping[str, tuple[Floats, Attributes]], values: Floats, errors: Mapping[str, Floats], path: Path
+) -> None:
+    # A table cannot name its calendar, so the dates of an unusual one stay numbers of days.
+    before = [
+        as_written(column, about if calendar_of(about) == USUAL_CALENDAR else {})
+        for column, about in places.values()
+    ]
+    after = [column.tolist() for column in errors.values()]
+    names = [f"value_{number}" for number in range(len(values))] if len(values) > 1 else ["value"]
+    # pandas would take several times the fields' memory to write so wide a table.
+    with atomic_path(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        # A spreadsheet would take a name that starts with one of these signs for a formula.
+        writer.writerow("'" * name.startswith(tuple("=+-@")) + name for name in (*places, *names, *errors))
+        writer.writerows(
+            [*(column[at] for column in before), *row.tolist(), *(column[at] for column in after)]
+            for at, row in enumerate(values.T)
+        )
 
 
 def write_prediction(
@@ -66,7 +130,7 @@ def write_prediction(
     if path.suffix.lower() == ".csv":
         columns = {"mean": prediction.mean, "variance": prediction.variance}
         _write_csv(
-            targets.points.locations, columns | ({} if draws is None else _numbered("draw", draws)), path
+            targets.points, description, columns | ({} if draws is None else _numbered("draw", draws)), path
         )
     else:
         dataset = _prediction_dataset(targets, prediction, draws, description)
@@ -103,6 +167,11 @@ def _numbered(name: str, rows: Floats) -> dict[str, Floats]:
     return {f"{name}_{number}": row for number, row in enumerate(rows)}
 
 
-def _write_csv(locations: Floats, columns: dict[str, Floats], path: Path) -> None:
+def _write_csv(points: "Observations", data: Description, columns: dict[str, Floats], path: Path) -> None:
+    places: dict[str, Any] = dict(zip("xyz", points.locations.T, strict=False))
+    if len(places) == 1:
+        places["x"] = as_written(places["x"], data.coordinates[0])
+    if points.time is not None:
+        places["time"] = as_written(points.time, data.time)
     with atomic_path(path) as temporary:
-        pd.DataFrame(dict(zip("xyz", locations.T, strict=False)) | columns).to_csv(temporary, index=False)
+        pd.DataFrame(places | columns).to_csv(temporary, index=False)

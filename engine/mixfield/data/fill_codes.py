@@ -26,6 +26,10 @@ def warn_of_fill_codes(points: Observations, *, speed: bool = False) -> Observat
     for axis, column in zip("xyz", points.locations.T, strict=False):
         points = warn_of_codes_in(points, column, f"the {axis} coordinate", gridded=True)
     points = warn_of_codes_in(points, points.values, "the value", speed=speed)
+    if points.time is not None:
+        points = warn_of_codes_in(points, points.time, "the time", gridded=True)
+    if points.error is not None:
+        points = warn_of_codes_in(points, points.error, "the error")
     for number, column in enumerate(() if points.covariates is None else points.covariates.T, 1):
         points = warn_of_codes_in(points, column, f"covariate {number}")
     return points

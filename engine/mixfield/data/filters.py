@@ -7,11 +7,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mixfield.arrays import Floats
+from mixfield.data.dates import time_from_flag
 from mixfield.data.longitudes import in_one_piece, wrap_longitudes
 from mixfield.data.names import listing
 from mixfield.data.observations import Observations
 from mixfield.data.rounding import tolerances
 from mixfield.errors import InputError
+
+Box = tuple[float | str, ...]
 
 
 def keep(
@@ -35,33 +38,60 @@ def drop_missing(points: Observations, columns: Floats, noun: str) -> Observatio
     return keep(points, np.asarray(~missing.any(axis=1)), f"with a missing {noun}", name_rows=True)
 
 
+def drop_without_time_or_error(points: Observations) -> Observations:
+    """An error that is present must be a standard deviation."""
+    if points.time is not None:
+        points = drop_missing(points, points.time[:, None], "time")
+    if points.error is not None:
+        if len(negative := points.rows[points.error < 0]):
+            raise InputError(
+                f"row {listing(negative, 5)} has a negative error in {points.description.error_name}, which "
+                "must hold standard deviations: mend it, or mark it as missing"
+            )
+        points = drop_missing(points, points.error[:, None], "error")
+    return points
+
+
 def require_finite(points: Observations, complaint: str) -> None:
     if not (finite := np.isfinite(points.columns())).all():
         raise InputError(f"row {listing(points.rows[~finite.all(axis=1)], 5)} has {complaint}")
 
 
-def crop(points: Observations, bbox: tuple[float, float, float, float]) -> Observations:
+def _edges(points: Observations, bbox: Box) -> list[float]:
+    on_line = points.locations.shape[1] == 1
+    if len(bbox) != (2 if on_line else 4):
+        raise InputError(
+            f"--bbox has {len(bbox)} edges, and the points have {points.locations.shape[1]} "
+            + ("coordinate: give XMIN,XMAX" if on_line else "coordinates: give XMIN,XMAX,YMIN,YMAX")
+        )
+    about = points.description.coordinates[0]
+    return [time_from_flag(edge, about, "--bbox") if isinstance(edge, str) else edge for edge in bbox]
+
+
+def crop(points: Observations, bbox: Box) -> Observations:
     """Keep the points in the box, with those that only rounding has put outside it."""
-    west, east, south, north = bbox
+    edges = _edges(points, bbox)
+    west, east = edges[:2]
     if east < west:
         if not points.geographic:
             raise InputError(
-                "--bbox has XMAX below XMIN, and x is not named as a longitude: give XMIN,XMAX,YMIN,YMAX"
+                "--bbox has XMAX below XMIN, and x is not named as a longitude: give XMIN,XMAX"
+                + ",YMIN,YMAX" * (len(edges) == 4)
             )
         east += 360  # A box from 170 to -170 crosses the date line, and ends at 190.
-    x, y = _about(points, bbox).T[:2]
-    across, up = tolerances(points)[:2]
-    inside = (west - across <= x) & (x <= east + across) & (south - up <= y) & (y <= north + up)
-    return keep(points, inside, "outside the bounding box")
+    places, slack = _about(points, edges)[:, :2], tolerances(points)[:2]
+    low, high = np.array([west, *edges[2:3]]), np.array([east, *edges[3:]])
+    inside = ((low - slack <= places) & (places <= high + slack)).all(axis=1)
+    return keep(points, np.asarray(inside), "outside the bounding box")
 
 
-def into_box(points: Observations, bbox: tuple[float, float, float, float]) -> Observations:
+def into_box(points: Observations, bbox: Box) -> Observations:
     """Shift longitudes by multiples of 360 degrees into the box that the points were cropped to."""
-    return _moved(points, _about(points, bbox))
+    return _moved(points, _about(points, _edges(points, bbox)))
 
 
-def _about(points: Observations, bbox: tuple[float, float, float, float]) -> Floats:
-    west, east = bbox[:2]
+def _about(points: Observations, edges: list[float]) -> Floats:
+    west, east = edges[:2]
     middle = (west + (east + 360 if east < west else east)) / 2
     return wrap_longitudes(points.locations, middle) if points.geographic else points.locations
 
@@ -90,7 +120,8 @@ def _meridians(points: Observations) -> Floats:
 
 
 def average_repeats(points: Observations) -> Observations:
-    places = points.locations.copy()
+    """The mean of k values with independent errors e has the error sqrt(sum of e^2) / k."""
+    places = np.column_stack([points.locations, *([] if points.time is None else [points.time])])
     if points.geographic:
         places[:, 0] = np.where(np.abs(places[:, 1]) == 90, 0, _meridians(points))
     groups = pd.DataFrame(places).groupby(list(range(places.shape[1])), sort=False).ngroup()
@@ -105,7 +136,9 @@ def average_repeats(points: Observations) -> Observations:
         points.take(~groups.duplicated().to_numpy()),
         values=means(points.values),
         covariates=None if points.covariates is None else means(points.covariates.T).T,
+        error=None if points.error is None else np.sqrt(np.bincount(groups, points.error**2)) / counts,
     )
     return averaged.noting(
         f"averaged {counts[counts > 1].sum()} points at {np.count_nonzero(counts > 1)} repeated locations"
+        + " and times" * (points.time is not None)
     )

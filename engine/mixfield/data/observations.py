@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from mixfield.arrays import Floats, Indices
 from mixfield.data.description import Description
 
+TIME_AS_COORDINATE = "no other coordinate is used, so the time is the only one, and the range is in its units"
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Observations:

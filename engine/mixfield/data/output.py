@@ -119,7 +119,10 @@ def open_netcdf(path: Path, kind: str) -> xr.Dataset:
     """Load a file that `write_netcdf` wrote, whole, and close it."""
     read_stored(path, kind)
     with _opening(path, kind):
-        return xr.load_dataset(Path(path), engine="netcdf4", decode_timedelta=False)
+        # Times that are computed with stay numbers of days.
+        return xr.load_dataset(
+            Path(path), engine="netcdf4", decode_timedelta=False, decode_times=kind == "prediction"
+        )
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mixfield.data import filters, sampling
-from mixfield.data.description import DEGREES
+from mixfield.data.description import DEGREES, Description
 from mixfield.data.fill_codes import warn_of_codes_in, warn_of_fill_codes
 from mixfield.data.names import listing
 from mixfield.data.netcdf.file import is_netcdf
@@ -39,11 +39,18 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
-def read_observations(path: Path, selection: Selection) -> Observations:
-    """Read a table or a NetCDF file; then mask, crop, drop what is missing, average, subset and transform."""
+def read_observations(path: Path, selection: Selection, like: Description | None = None) -> Observations:
+    """Read a table or a NetCDF file; then mask, crop, drop what is missing, average, subset and transform.
+
+    For a test file, `like` describes the data. A table's columns are then sought under the data's names.
+    """
     path = Path(path)
     with reading(path):
-        points, mask = (netcdf_observations if is_netcdf(path) else table_observations)(path, selection)
+        points, mask = (
+            netcdf_observations(path, selection)
+            if is_netcdf(path)
+            else table_observations(path, selection, like)
+        )
         points, total = in_degrees(points), len(points.rows)
         if selection.covariates:
             points = points.noting(f"covariates: {listing(selection.covariates)}")
@@ -53,7 +60,9 @@ def read_observations(path: Path, selection: Selection) -> Observations:
         points = filters.drop_missing(points, points.locations, "coordinate")
         if selection.bbox is not None:
             points = filters.crop(points, selection.bbox)
-        points = filters.drop_missing(points, points.columns(), "value")
+        # A row with no value often has a code such as -999 for its error.
+        points = filters.drop_missing(points, replace(points, time=None, error=None).columns(), "value")
+        points = filters.drop_without_time_or_error(points)
         filters.require_finite(points, "an infinite number: mend it, or mark it as missing")
         points = warn_of_fill_codes(points, speed=selection.speed is not None)
         points = (
@@ -89,7 +98,8 @@ def in_degrees(points: Observations) -> Observations:
 def _subset(points: Observations, size: int, selection: Selection) -> Observations:
     n, seed = len(points.rows), selection.seed
     if selection.subset_by == "region":
-        drawn, how = sampling.region_subset(points.locations, size, seed), "in a square about a random point"
+        shape = "an interval" if points.locations.shape[1] == 1 else "a square"
+        drawn, how = sampling.region_subset(points.locations, size, seed), f"in {shape} about a random point"
     elif selection.subset_by == "blocks":
         drawn, how = sampling.block_subset(points.locations, size, seed, selection.block_size)
     else:

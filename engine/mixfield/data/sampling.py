@@ -34,16 +34,17 @@ def region_subset(locations: Floats, size: int, seed: Seed) -> Indices:
 def block_subset(locations: Floats, size: int, seed: Seed, side: float | None = None) -> tuple[Indices, str]:
     """Whole squares of a grid, drawn until they hold `size` points, with the last cut to fit; and a note.
 
-    By default the side is such that about ten squares are needed.
+    By default the side is such that about ten squares are needed. In one dimension they are intervals.
     """
     n, plane = len(locations), locations[:, :2]
     _check_size(n, size)
     if side is None:
         share, sides = size / (n * _USUAL_BLOCKS), np.ptp(plane, axis=0)
-        side = max(math.sqrt(sides.prod() * share), float(sides.max()) * share) or 1.0
+        square = math.sqrt(sides.prod() * share) if len(sides) == 2 else 0.0
+        side = max(square, float(sides.max()) * share) or 1.0
     scaled = plane / side
     corners = np.floor(scaled)
-    blocks = pd.DataFrame(corners).groupby([0, 1], sort=False).ngroup().to_numpy()
+    blocks = pd.DataFrame(corners).groupby(list(range(plane.shape[1])), sort=False).ngroup().to_numpy()
     if blocks.max() == 0 and size < n:
         raise InputError(f"one block of side {side:g} holds every point: give a smaller --block-size")
     turns = np.random.default_rng(seed).permutation(blocks.max() + 1)[blocks]

@@ -21,7 +21,8 @@ class Selection:
         values: A second table that holds the values, matched to the locations by position.
         select: For each NetCDF dimension, a position from 0 (an int) or a label (a str).
         mask: Keep the points where this is above 0.5.
-        bbox: Keep the points within (xmin, xmax, ymin, ymax), edges included, or (xmin, xmax) on a line.
+        bbox: Keep the points within (xmin, xmax, ymin, ymax), edges included, or (xmin, xmax) in
+            one dimension, where an edge that is text is a date.
         average_repeats: Replace the rows at one place and time by their mean.
         subset: Keep this many points, drawn with `seed`.
         subset_by: One by one (`random`), as one square (`region`), or as squares of `block_size` (`blocks`).
@@ -39,7 +40,7 @@ class Selection:
     covariates: tuple[str, ...] = ()
     select: Mapping[str, int | str] = field(default_factory=dict)
     mask: str | None = None
-    bbox: tuple[float, ...] | None = None
+    bbox: tuple[float | str, ...] | None = None
     average_repeats: bool = False
     subset: int | None = None
     subset_by: str = "random"
@@ -99,11 +100,12 @@ class Holdout:
             raise InputError("--test-values holds the values of a test file: give its locations with --test")
 
 
-def _check_box(box: tuple[float, ...]) -> None:
-    finite = all(map(math.isfinite, box))
-    if len(box) == 2 and not (finite and box[0] <= box[1]):
-        raise InputError(f"--bbox is {box}: give finite XMIN,XMAX with XMIN below XMAX")
-    if len(box) != 2 and not (finite and len(box) == 4 and box[2] <= box[3]):
+def _check_box(box: tuple[float | str, ...]) -> None:
+    edges = [edge for edge in box if not isinstance(edge, str)]
+    finite = all(map(math.isfinite, edges))
+    if len(box) == 2 and not finite:
+        raise InputError(f"--bbox is {box}: give finite XMIN,XMAX")
+    if len(box) != 2 and not (finite and len(box) == len(edges) == 4 and edges[2] <= edges[3]):
         raise InputError(f"--bbox is {box}: give finite XMIN,XMAX,YMIN,YMAX with YMIN below YMAX")
 
 

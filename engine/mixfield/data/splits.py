@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mixfield.arrays import Floats
 from mixfield.data import sampling
 from mixfield.data.longitudes import beside
 from mixfield.data.observations import Observations
@@ -31,11 +32,26 @@ def read_split(path: Path, selection: Selection, holdout: Holdout) -> tuple[Obse
     return points.noting(f"held out {size} {how}"), np.isin(np.arange(n), test)
 
 
+def _layout(points: Observations) -> str:
+    count = points.locations.shape[1]
+    extras = " and a time" * (points.time is not None) + " and known errors" * (points.error is not None)
+    return f"{count} coordinate{'s' * (count > 1)}{extras}"
+
+
+def _joined(first: Floats | None, second: Floats | None) -> Floats | None:
+    return None if first is None or second is None else np.concatenate([first, second])
+
+
 def _with_test_file(points: Observations, path: Path, selection: Selection) -> Observations:
     """The test file is read whole, and loses the plane of the points that are fitted, not its own."""
     whole = replace(selection, subset=None, subset_by="random", block_size=None, detrend=False)
-    test = read_observations(path, whole)
+    # A fit file brings its times and errors with no flag.
+    names = points.description
+    whole = replace(whole, time=whole.time or names.time_name, error=whole.error or names.error_name)
+    test = read_observations(path, whole, names)
     with reading(path):
+        if (own := _layout(test)) != (wanted := _layout(points)):
+            raise InputError(f"it has {own}, and the data have {wanted}: give it the data's columns")
         test = in_units_of(test, points)
     if len(test.values) != len(points.values):
         raise InputError(
@@ -44,13 +60,14 @@ def _with_test_file(points: Observations, path: Path, selection: Selection) -> O
     locations = beside(test.locations, points.locations) if points.geographic else test.locations
     planes = points.description.planes
     values = test.values - plane_heights(np.array(planes), locations) if planes else test.values
-    covariates = [each.covariates for each in (points, test) if each.covariates is not None]
     joined = replace(
         points,
         locations=np.vstack([points.locations, locations]),
         values=np.hstack([points.values, values]),
-        covariates=np.vstack(covariates) if covariates else None,
+        covariates=_joined(points.covariates, test.covariates),
         rows=np.concatenate([points.rows, test.rows]),
+        time=_joined(points.time, test.time),
+        error=_joined(points.error, test.error),
     )
     warned = [note for note in test.notes if note.startswith("warning: ")]
     plain = "; ".join(note for note in test.notes if note not in warned)

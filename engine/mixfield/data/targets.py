@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,8 @@ import xarray as xr
 
 from mixfield.arrays import Floats, Indices
 from mixfield.data import filters
+from mixfield.data.dates import as_written, time_from_flag
+from mixfield.data.description import holds_dates, time_names
 from mixfield.data.fill_codes import warn_of_fill_codes
 from mixfield.data.longitudes import beside
 from mixfield.data.names import listing, matches
@@ -23,7 +25,7 @@ from mixfield.data.netcdf.axes import (
 )
 from mixfield.data.netcdf.file import attribute, is_netcdf, opened
 from mixfield.data.netcdf.groups import own_name
-from mixfield.data.netcdf.points import netcdf_points
+from mixfield.data.netcdf.points import netcdf_points, present
 from mixfield.data.netcdf.slices import (
     completed,
     coordinate_slice,
@@ -31,6 +33,7 @@ from mixfield.data.netcdf.slices import (
     selected,
     spatial_dimensions,
 )
+from mixfield.data.netcdf.time_variables import has_time, time_slice, time_variable
 from mixfield.data.netcdf.variables import described, described_coordinate, has, named, names_in
 from mixfield.data.observations import Observations
 from mixfield.data.reader import in_degrees, reading
@@ -50,6 +53,7 @@ class Targets:
     """Points, and the arrays that they are cells of.
 
     Attributes:
+        points: The targets as their file has them, with their times if the data have any.
         frame: The coordinates that a result keeps, and any grid mapping.
         sizes: The dimensions of an array of results.
         cells: Each point's place in such an array, flattened.
@@ -75,23 +79,70 @@ CheckSize = Callable[[int], None]
 
 
 def read_targets(
-    path: Path, data: Observations, selection: Selection, check_size: CheckSize = lambda _: None
+    path: Path,
+    data: Observations,
+    selection: Selection,
+    check_size: CheckSize = lambda _: None,
+    at_time: str | None = None,
 ) -> Targets:
-    """The file's points, in its order. `selection` is the one that gave `data`."""
-    path = Path(path)
+    """The file's points, in its order.
+
+    `selection` is the one that gave `data`. `at_time` is a number or a date, in place of the file's times.
+    """
+    path, time = Path(path), _one_time(at_time, data)
     with reading(path):
-        if is_netcdf(path):
-            return _netcdf_targets(path, data, selection, check_size)
-        points = table_targets(path, data.description.names, selection.covariates)
-        filters.require_finite(
-            points, "a missing or infinite number, and every target needs all of its own: mend or remove it"
+        read = _netcdf_targets if is_netcdf(path) else _table_targets
+        targets = read(path, data, selection, check_size, timed=time is None)
+        if data.time is not None and time is None and targets.points.time is None:
+            raise InputError(
+                f"the data have times, and these targets have no {data.description.time_name}: give each "
+                "target its time under that name, or give one time for them all with --at-time"
+            )
+    return _at_time(targets, time, data)
+
+
+def _one_time(text: str | None, data: Observations) -> float | None:
+    if text is None:
+        return None
+    if data.time is None:
+        series = len(data.description.names) == 1
+        raise InputError(
+            "--at-time is for data that have a time beside their coordinates: leave it out, or "
+            + ("give the times of a series as its targets" if series else "name the data's times with --time")
         )
-        points = in_units_of(warn_of_fill_codes(in_degrees(points)), data)
-        columns = zip("xyz", points.locations.T, data.description.coordinates, strict=False)
-        frame = xr.Dataset(coords={name: ("point", column, about) for name, column, about in columns})
-        check_size(count := len(points.rows))
-        points, places = _placed(points.noting(f"{count} targets"), data, shift=data.geographic)
-        return Targets(points, frame, {"point": count}, slice(None), places)
+    return time_from_flag(text, data.description.time, "--at-time")
+
+
+def _at_time(targets: Targets, time: float | None, data: Observations) -> Targets:
+    """With this one time for every target, if it is given."""
+    if time is None:
+        return targets
+    about = data.description.time
+    points = replace(targets.points, time=np.full(len(targets.places), time))
+    # The points of a track may lie along a dimension that is called time.
+    name = "target_time" if "time" in (*targets.frame.variables, *targets.sizes) else "time"
+    return replace(
+        targets,
+        points=points.noting(f"all at time {as_written(np.array([time]), about)[0]}"),
+        frame=targets.frame.assign_coords({name: ((), time, about)}),
+    )
+
+
+def _table_targets(
+    path: Path, data: Observations, selection: Selection, check_size: CheckSize, *, timed: bool
+) -> Targets:
+    points = table_targets(path, data.description, selection.covariates, timed=timed)
+    filters.require_finite(
+        points, "a missing or infinite number, and every target needs all of its own: mend or remove it"
+    )
+    points = in_units_of(warn_of_fill_codes(in_degrees(points)), data)
+    columns = zip("xyz", points.locations.T, data.description.coordinates, strict=False)
+    frame = xr.Dataset(coords={name: ("point", column, about) for name, column, about in columns})
+    if points.time is not None:
+        frame.coords["time"] = ("point", points.time, data.description.time)
+    check_size(count := len(points.rows))
+    points, places = _placed(points.noting(f"{count} targets"), data, shift=data.geographic)
+    return Targets(points, frame, {"point": count}, slice(None), places)
 
 
 def _placed(points: Observations, data: Observations, *, shift: bool) -> tuple[Observations, Floats]:
@@ -117,21 +168,39 @@ def dimensions_in(path: Path) -> list[str]:
             return list(dict.fromkeys(form for name in dataset.dims for form in (str(name), own_name(name))))
 
 
-def _netcdf_targets(path: Path, data: Observations, selection: Selection, check_size: CheckSize) -> Targets:
+def _netcdf_targets(
+    path: Path, data: Observations, selection: Selection, check_size: CheckSize, *, timed: bool
+) -> Targets:
     with opened(path) as dataset:
         covariates = [named(dataset, name, "--covariates") for name in selection.covariates]
-        coordinates = _plane(dataset, data, covariates)
+        times = [name for name in time_names(data.description) if has_time(dataset, name)]
+        time = time_variable(dataset, times[0], "--time") if times and timed else None
+        on_line = len(data.description.names) == 1
+        coordinates = [_line(dataset, data)] if on_line else _plane(dataset, data, covariates)
         coordinates += [named(dataset, name, "--z") for name in data.description.names[2:]]
-        spatial, every = spatial_dimensions(coordinates), dimensions_of([*coordinates, *covariates])
+        variables = [*coordinates, *covariates, *present(time)]
+        spatial, every = spatial_dimensions(coordinates), dimensions_of(variables)
         others = [name for name in every if name not in spatial]
         known = {*others, *map(own_name, others)}
         select = {name: choice for name, choice in selection.select.items() if matches(name, known)}
-        chosen = completed(dataset, selected(dataset, select, others), [*coordinates, *covariates], spatial)
+        chosen = selected(dataset, select, others)
+        spatial = [
+            name for name in dimensions_of(present(time)) if name in others and name not in chosen
+        ] + spatial
+        chosen = completed(dataset, chosen, variables, spatial)
         sizes = {name: dataset.sizes[name] for name in spatial}
         cells = math.prod(sizes.values())
         check_room(cells * _BYTES_FOR_A_CELL, f"its {cells:,} cells", "give a coarser or smaller grid")
-        points = in_degrees(netcdf_points(dataset, coordinates, covariates, chosen, sizes))
+        points = in_degrees(netcdf_points(dataset, coordinates, covariates, chosen, sizes, time))
         frame = _frame(dataset, points, chosen, spatial)
+        for variable in [*present(time), *coordinates * on_line]:
+            part, about = time_slice(variable, chosen)
+            if variable is time or holds_dates(about):
+                along = list(map(own_name, part.numbers.dims))
+                frame.coords[own_name(variable.name)] = xr.Variable(along, part.numbers.data, about)
+    if times and not timed:
+        points = points.noting(f"its {times[0]} is not used, since --at-time gives the time")
+    points = filters.drop_without_time_or_error(points)
     points = filters.drop_missing(points, points.columns(), "coordinate or covariate")
     filters.require_finite(points, "an infinite number: mend it, or mark it as missing")
     check_size(len(points.rows))
@@ -142,6 +211,18 @@ def _netcdf_targets(path: Path, data: Observations, selection: Selection, check_
     )
     return Targets(
         points, frame, {own_name(name): size for name, size in sizes.items()}, points.rows - 1, places
+    )
+
+
+def _line(dataset: xr.Dataset, data: Observations) -> xr.DataArray:
+    """The only coordinate: the variable with the data's name for it, or else x, or else a series' time."""
+    [name], [about] = data.description.names, data.description.coordinates
+    for each in (name, "x", *["time"] * holds_dates(about)):
+        if has_time(dataset, each):
+            return time_variable(dataset, each, "--at")
+    raise InputError(
+        f"the data have one coordinate, and it is not clear which of the variables "
+        f"{listing(names_in(dataset))} holds it: call that variable {'x' if name.isdigit() else name}"
     )
 
 
@@ -206,13 +287,21 @@ def _frame(
 
 
 def grid_targets(
-    data: Observations, steps: tuple[float, float], check_size: CheckSize = lambda _: None
+    data: Observations,
+    steps: tuple[float, ...],
+    check_size: CheckSize = lambda _: None,
+    at_time: str | None = None,
 ) -> Targets:
-    """The multiples of each step that cover the data."""
+    """The multiples of each step that cover the data. A single step serves for both x and y."""
     if len(data.description.names) > 2 or data.covariates is not None:
         raise InputError(
             "--resolution gives no heights or covariates: give targets that have them, with --at"
         )
+    if (time := _one_time(at_time, data)) is None and data.time is not None:
+        raise InputError("the data have times, and --resolution gives none: give the map's with --at-time")
+    if len(steps) > (count := data.locations.shape[1]):
+        raise InputError("the data have one coordinate: give --resolution one step")
+    steps = (steps * 2)[:count]
     # An edge that is a multiple of the step but for rounding gets no extra row.
     slack = np.clip(tolerances(data) / steps, 1e-6, 0.25)
     first = np.floor(data.locations.min(axis=0) / steps + slack)
@@ -223,15 +312,22 @@ def grid_targets(
             "give a longer step, in the units of the coordinates"
         )
     check_size(int(cells))
-    x, y = (
-        np.array([float(f"{number:.15g}") for number in np.arange(first[at], last[at] + 1) * steps[at]])
-        for at in (0, 1)
-    )
+    lines = {
+        name: np.array([float(f"{number:.15g}") for number in np.arange(first[at], last[at] + 1) * steps[at]])
+        for at, name in enumerate("xy"[:count])
+    }
     if data.geographic and np.abs(data.locations[:, 1]).max() <= 90:
-        y = np.unique(y.clip(-90, 90))
-    about_x, about_y = data.description.coordinates
-    frame = xr.Dataset(coords={"x": ("x", x, about_x), "y": ("y", y, about_y)})
-    locations = np.column_stack([np.tile(x, len(y)), np.repeat(y, len(x))])
+        lines["y"] = np.unique(lines["y"].clip(-90, 90))
+    about = dict(zip(lines, data.description.coordinates, strict=True))
+    frame = xr.Dataset(coords={name: (name, line, about[name]) for name, line in lines.items()})
+    locations = np.column_stack([each.ravel() for each in np.meshgrid(*lines.values())])
+    spans = (
+        "{} from {} to {}".format(
+            name,
+            *(end if isinstance(end, str) else f"{end:g}" for end in as_written(line[[0, -1]], about[name])),
+        )
+        for name, line in lines.items()
+    )
     points = Observations(
         locations=locations,
         values=np.empty((0, len(locations))),
@@ -239,7 +335,8 @@ def grid_targets(
         rows=np.arange(1, len(locations) + 1),
         geographic=data.geographic,
         description=data.description,
-        notes=(f"{len(x)} x {len(y)} targets: x from {x[0]:g} to {x[-1]:g}, y from {y[0]:g} to {y[-1]:g}",),
+        notes=(f"{' x '.join(str(len(line)) for line in lines.values())} targets: {', '.join(spans)}",),
     )
     points, places = _placed(points, data, shift=False)
-    return Targets(points, frame, {"y": len(y), "x": len(x)}, slice(None), places)
+    sizes = {name: len(lines[name]) for name in reversed(lines)}
+    return _at_time(Targets(points, frame, sizes, slice(None), places), time, data)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.data.description import Attributes
+from mixfield.data.dates import calendar_of
+from mixfield.data.description import Attributes, holds_dates
 from mixfield.data.observations import Observations
 from mixfield.errors import InputError
 
@@ -66,8 +67,30 @@ def _could_be_degrees(points: Observations) -> bool:
     return bool(np.mean((np.abs(sample) <= (720, 90.01)).all(axis=1)) > 0.5)
 
 
+def _check_same_clock(own: Attributes, of_data: Attributes, name: str | None) -> None:
+    if holds_dates(own) != holds_dates(of_data):
+        here, there = ("dates", "plain numbers") if holds_dates(own) else ("plain numbers", "dates")
+        raise InputError(f"its {name} holds {here}, and the data have {there}: give {there} in both files")
+    if calendar_of(own) != calendar_of(of_data):
+        raise InputError(
+            f"its {name} is in the {calendar_of(own)} calendar, and the data's dates are in the "
+            f"{calendar_of(of_data)} calendar: give both files the same calendar"
+        )
+
+
 def in_units_of(points: Observations, data: Observations) -> Observations:
     """`points`, with their lengths in the data's units. Coordinates of another kind are refused."""
+    if points.time is not None:
+        _check_same_clock(points.description.time, data.description.time, points.description.time_name)
+        units, usual = (each.description.time.get("units", "").lower() for each in (points, data))
+        if units and usual and units != usual:
+            raise InputError(
+                f"its times are in {units}, and the data's are in {usual}: give both the same units"
+            )
+    if points.locations.shape[1] == 1:
+        _check_same_clock(
+            points.description.coordinates[0], data.description.coordinates[0], points.description.names[0]
+        )
     own, wanted = system_of(points), system_of(data)
     if own and wanted and own != wanted:
         raise InputError(
@@ -87,10 +110,16 @@ def in_units_of(points: Observations, data: Observations) -> Observations:
         if size and target_size and size != target_size:
             factors[at], coordinates[at] = size / target_size, about | {"units": target}
             points = points.noting(f"converted {name} from {units} to the data's {target}")
-        elif at == 2 and units and target and units.lower() != target.lower() and not (size and target_size):
+        elif (
+            (at == 2 or len(coordinates) == 1)
+            and units
+            and target
+            and units.lower() != target.lower()
+            and not (size and target_size)
+        ):
             points = points.noting(
-                f"warning: {name} is in {units}, and the data's third coordinate is in {target}: "
-                "if these differ, convert one of them"
+                f"warning: {name} is in {units}, and the data's {'third ' * (at == 2)}coordinate is in "
+                f"{target}: if these differ, convert one of them"
             )
     if (factors == 1).all():
         return points

@@ -1,11 +1,14 @@
-"""A fit file as DATA: it holds the points that were fitted, and their covariates."""
+"""A fit file as DATA: it holds the points that were fitted, with their covariates, times and errors."""
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 import xarray as xr
 
-from mixfield.data.names import find
+from mixfield.data.description import Description
+from mixfield.data.names import described, find, matches
+from mixfield.data.selection import Selection
 from mixfield.errors import InputError
 
 
@@ -16,6 +19,30 @@ def covariate_names(dataset: xr.Dataset) -> list[str]:
     settings = json.loads(dataset.attrs.get("settings", "{}"))
     names = list(settings.get("input", {}).get("covariates", ()))
     return names if len(names) == dataset.sizes.get("covariate") else []
+
+
+def stored_description(dataset: xr.Dataset) -> Description:
+    """A fit of plain arrays has no names of its own for its times and errors."""
+    saved = Description.from_json(dataset.attrs.get("description", "{}"))
+    return replace(
+        saved,
+        time_name=saved.time_name or "time" if "time" in dataset.variables else None,
+        error_name=saved.error_name or "error" if "error" in dataset.variables else None,
+    )
+
+
+def stored_selection(dataset: xr.Dataset, selection: Selection) -> Selection:
+    """With the fit's own times and errors. A flag may repeat the name that they were fitted under."""
+    saved = stored_description(dataset)
+    series = saved.names if len(saved.names) == 1 and not saved.time_name else []
+    for role, own, others in (("time", saved.time_name, series), ("error", saved.error_name, [])):
+        given, known = getattr(selection, role), [own, role] if own else others
+        if given and not matches(given, [*known, *(described(name)["long_name"] for name in known)]):
+            raise InputError(
+                f"this fit was not made with --{role} {given}: leave the flag out, since a fit brings its "
+                "own times and errors, or give the file that has that column as DATA"
+            )
+    return replace(selection, time=saved.time_name and "time", error=saved.error_name and "error")
 
 
 def stored_covariates(dataset: xr.Dataset, wanted: Sequence[str]) -> list[xr.DataArray]:

@@ -18,7 +18,7 @@ _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T _]\d\d(:\d\d){0,2})?)?")
 _MIDNIGHT = "0000-00-00T00:00:00"
 
 
-def _labelling(dataset: xr.Dataset, dimension: str) -> xr.DataArray | None:
+def labelling(dataset: xr.Dataset, dimension: str) -> xr.DataArray | None:
     """The variable that labels a dimension. WRF keeps its times in `Times`, and MPAS in `xtime`."""
     along = [name for name, variable in dataset.variables.items() if variable.dims == (dimension,)]
     usual = [name for name in (dimension, "Times", "xtime") if name in along]
@@ -33,7 +33,7 @@ def _entries(variable: xr.DataArray) -> NDArray[Any]:
 
 def labels(dataset: xr.Dataset, dimension: str, part: slice = slice(None)) -> list[str]:
     """As a user would type them; none if the file has none."""
-    if (variable := _labelling(dataset, dimension)) is None:
+    if (variable := labelling(dataset, dimension)) is None:
         return []
     if variable.dtype.kind not in "fiu":
         entries = variable.to_numpy()[part]
@@ -77,7 +77,7 @@ def _labelled(dataset: xr.Dataset, dimension: str, label: str) -> list[int]:
     is_date = _DATE.fullmatch(label)
     instant = label + _MIDNIGHT[len(label) :] if is_date and len(label) >= len("0000-00-00") else label
     exact = [at for at, other in enumerate(known) if other == instant]
-    exact = exact or _same_time(_labelling(dataset, dimension), instant)
+    exact = exact or _same_time(labelling(dataset, dimension), instant)
     if is_date:
         return exact or [at for at, other in enumerate(known) if other.startswith(label)]
     return exact or _same_number(known, label)

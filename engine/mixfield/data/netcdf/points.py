@@ -10,11 +10,17 @@ import numpy as np
 import xarray as xr
 
 from mixfield.arrays import Floats
-from mixfield.data.description import Description
+from mixfield.data.description import Description, holds_dates
 from mixfield.data.names import listing
 from mixfield.data.netcdf.axes import GEOGRAPHIC, axis, in_radians
+from mixfield.data.netcdf.coordinates import REPLICATE, coordinates_of, given_coordinates
 from mixfield.data.netcdf.file import attribute, dimensions, opened
-from mixfield.data.netcdf.fit_data import covariate_names, stored_covariates
+from mixfield.data.netcdf.fit_data import (
+    covariate_names,
+    stored_covariates,
+    stored_description,
+    stored_selection,
+)
 from mixfield.data.netcdf.groups import own_name
 from mixfield.data.netcdf.numbers import read_slice, storage_error
 from mixfield.data.netcdf.slices import (
@@ -27,15 +33,15 @@ from mixfield.data.netcdf.slices import (
     spatial_dimensions,
     stacked,
 )
-from mixfield.data.netcdf.variables import components, described, described_coordinate, named, plane
-from mixfield.data.observations import Observations
+from mixfield.data.netcdf.time_variables import time_slice, time_variable
+from mixfield.data.netcdf.variables import components, described, described_coordinate, named
+from mixfield.data.observations import TIME_AS_COORDINATE, Observations
 from mixfield.data.output import read_stored
 from mixfield.data.selection import Selection
 from mixfield.data.units import is_radians, metres_in
 from mixfield.errors import InputError
 from mixfield.solver.memory import check_room
 
-REPLICATE = "replicate"
 _COPIES = 3
 """Of each number, while a slice is unpacked and its missing cells are dropped."""
 
@@ -49,16 +55,26 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
             selection = replace(selection, z=selection.z or "z")
         if _is_fit(dataset):
             read_stored(path, "fit")
+            selection = stored_selection(dataset, selection)
+            if "y" not in dataset.variables:
+                selection = replace(selection, x="x", y=None)
             covariates = stored_covariates(dataset, selection.covariates)
         else:
             covariates = [named(dataset, name, "--covariates") for name in selection.covariates]
         masks = [named(dataset, selection.mask, "--mask")] if selection.mask else []
         z = [named(dataset, selection.z, "--z")] if selection.z else []
-        fields = components(dataset, selection, [str(each.name) for each in (*masks, *covariates, *z)])
+        time, error = time_and_error(dataset, selection)
+        given, extra = given_coordinates(dataset, selection), present(time, error)
+        taken = [str(each.name) for each in (*masks, *covariates, *z, *extra, *given)]
+        fields = components(dataset, selection, taken)
         value = fields[0]
-        coordinates = plane(dataset, value, selection) + z
-        others = [*coordinates, *covariates, *masks]
-        spatial = _space_of(value, coordinates)
+        taken += [str(each.name) for each in fields]
+        coordinates = (given or coordinates_of(dataset, value, time, taken)) + z
+        if z and len(coordinates) < 3:
+            raise InputError("--z is a third coordinate: name the first two with --x and --y")
+        check_roles([*coordinates, *fields], len(coordinates), time, error)
+        others = [*coordinates, *covariates, *masks, *extra]
+        spatial = _space_of(value, coordinates, time)
         chosen = selected(dataset, selection.select, dimensions_of([*fields, *others]))
         _check_same_grid(value, others, chosen)
         free = spatial if REPLICATE in dimensions_of(others) else [*spatial, REPLICATE]
@@ -69,7 +85,7 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
         what = f"{replicates:,} replicates of " * (replicates > 1) + f"{cells:,} cells"
         check_room(_COPIES * 8 * cells * columns, what, "save a smaller part of the file, and give that")
 
-        points = netcdf_points(dataset, coordinates, covariates, chosen, sizes)
+        points = netcdf_points(dataset, coordinates, covariates, chosen, sizes, time, error)
         slices, of_masks = ([read_slice(each, chosen) for each in group] for group in (fields, masks))
         parts = stacked(slices, {REPLICATE: replicates} | sizes).T
         points = replace(
@@ -83,8 +99,44 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
             points = points.noting(
                 f"left out the fit's covariates: take them with --covariates {','.join(unused)}"
             )
+        if attribute(dataset, "kind") == "simulation":
+            points = points.noting(*_left_out(dataset, [*coordinates, *extra]))
         mask = stacked(of_masks, sizes)[:, 0] if masks else None
         return points.noting(*notes_on([*slices, *of_masks])), mask
+
+
+def time_and_error(
+    dataset: xr.Dataset, selection: Selection
+) -> tuple[xr.DataArray | None, xr.DataArray | None]:
+    return (
+        time_variable(dataset, selection.time, "--time") if selection.time else None,
+        named(dataset, selection.error, "--error") if selection.error else None,
+    )
+
+
+def present(*variables: xr.DataArray | None) -> list[xr.DataArray]:
+    return [variable for variable in variables if variable is not None]
+
+
+def check_roles(
+    variables: Sequence[xr.DataArray], coordinates: int, time: xr.DataArray | None, error: xr.DataArray | None
+) -> None:
+    """`variables` are that many coordinates and then the values. The time may be the only coordinate."""
+    names = [variable.name for variable in variables]
+    if time is not None and time.name in names[coordinates == 1 :]:
+        raise InputError(f"{time.name} is a coordinate or the value: choose another variable for --time")
+    if error is not None and error.name in [*names, *(each.name for each in present(time))]:
+        raise InputError(f"{error.name} is a coordinate, the time or the value: choose another for --error")
+
+
+def _left_out(dataset: xr.Dataset, used: Sequence[xr.DataArray]) -> list[str]:
+    """Warnings for a simulation that is read without its times or its errors."""
+    names = [variable.name for variable in used]
+    return [
+        f"warning: the values were simulated with --{role} {name}: give that flag here too"
+        for role in ("time", "error")
+        if (name := attribute(dataset, f"{role}_variable")) and name not in names
+    ]
 
 
 def netcdf_points(
@@ -93,29 +145,46 @@ def netcdf_points(
     covariates: Sequence[xr.DataArray],
     chosen: dict[str, int],
     sizes: dict[str, int],
+    time: xr.DataArray | None = None,
+    error: xr.DataArray | None = None,
 ) -> Observations:
     """The cells along the dimensions in `sizes`, with no values."""
-    axes = [coordinate_slice(variable, chosen) for variable in coordinates]
+    if len(coordinates) == 1:
+        line, about_line = time_slice(coordinates[0], chosen)
+        axes, about, remarks = [line], [about_line], ["the points lie in one dimension"]
+        if time is not None and time.name == coordinates[0].name:
+            time, remarks = None, [TIME_AS_COORDINATE, *remarks]
+    else:
+        axes = [coordinate_slice(variable, chosen) for variable in coordinates]
+        about, remarks = list(map(described_coordinate, coordinates)), _doubts(*coordinates[:2])
+    times, about_time = (None, {}) if time is None else time_slice(time, chosen)
+    errors = None if error is None else read_slice(error, chosen)
+    time_name, error_name = (None if each is None else str(each.name) for each in (time, error))
     others = [read_slice(variable, chosen) for variable in covariates]
     locations = stacked(axes, sizes)
     names = [str(variable.name) for variable in coordinates]
+    taken = [*zip("xyz", names, strict=False), ("time", time_name), ("error", error_name)]
     return Observations(
         locations=locations,
         values=np.empty((0, len(locations))),
         covariates=stacked(others, sizes) if covariates else None,
         rows=np.arange(1, len(locations) + 1),
         geographic=tuple(map(axis, coordinates[:2])) == GEOGRAPHIC,
-        description=Description(names=names, coordinates=list(map(described_coordinate, coordinates))),
+        description=Description(
+            names=names, coordinates=about, time_name=time_name, time=about_time, error_name=error_name
+        ),
         notes=(
-            ", ".join(f"{key}: variable {name}" for key, name in zip("xyz", names, strict=False)),
+            ", ".join(f"{key}: variable {name}" for key, name in taken if name),
             *position_notes(dataset, chosen),
-            *notes_on([*axes, *others]),
-            *_doubts(*coordinates[:2]),
+            *notes_on([*axes, *others, *filter(None, (times, errors))]),
+            *remarks,
         ),
         rounding=tuple(
-            _rounding(variable, part.numbers.to_numpy())
-            for variable, part in zip(coordinates, axes, strict=True)
+            0.0 if holds_dates(known) else _rounding(variable, part.numbers.to_numpy())
+            for variable, part, known in zip(coordinates, axes, about, strict=True)
         ),
+        time=None if times is None else stacked([times], sizes)[:, 0],
+        error=None if errors is None else stacked([errors], sizes)[:, 0],
     )
 
 
@@ -144,8 +213,10 @@ def _is_fit(dataset: xr.Dataset) -> bool:
     return attribute(dataset, "kind") == "fit" and "format_version" in dataset.attrs
 
 
-def _space_of(value: xr.DataArray, coordinates: Sequence[xr.DataArray]) -> list[str]:
-    """The value's spatial dimensions, in its own order."""
+def _space_of(
+    value: xr.DataArray, coordinates: Sequence[xr.DataArray], time: xr.DataArray | None
+) -> list[str]:
+    """The value's dimensions along which the place or the time changes, in its own order."""
     names = [variable.name for variable in (*coordinates, value)]
     if len(set(names)) < len(names):
         raise InputError(f"{listing(names)} are the coordinates and value: make them differ")
@@ -155,7 +226,7 @@ def _space_of(value: xr.DataArray, coordinates: Sequence[xr.DataArray]) -> list[
             f"the coordinates are on the dimensions {listing(spatial)}, and {value.name} on "
             f"{listing(value.dims)}: choose coordinates on the value's grid"
         )
-    return [name for name in dimensions(value) if name in spatial]
+    return [name for name in dimensions(value) if name in [*spatial, *dimensions_of(present(time))]]
 
 
 def _check_same_grid(value: xr.DataArray, others: Sequence[xr.DataArray], chosen: dict[str, int]) -> None:
@@ -176,7 +247,7 @@ def _description(
 ) -> Description:
     value = fields[0]
     if _is_fit(dataset) and "description" in dataset.attrs:
-        saved = Description.from_json(dataset.attrs["description"])
+        saved = stored_description(dataset)
         at = chosen.get(REPLICATE)
         return saved if at is None else replace(saved, planes=saved.planes[at : at + 1])
     quantity = described(value)

@@ -6,7 +6,7 @@ import xarray as xr
 
 from mixfield.data.description import DEGREES, Attributes
 from mixfield.data.names import find, listing, matches
-from mixfield.data.netcdf.axes import GEOGRAPHIC, axis, candidates, in_radians, pair_for, stated_axis
+from mixfield.data.netcdf.axes import GEOGRAPHIC, axis, candidates, in_radians, stated_axis
 from mixfield.data.netcdf.file import attribute
 from mixfield.data.netcdf.groups import full_name, own_name
 from mixfield.data.selection import Selection
@@ -27,8 +27,11 @@ def has(dataset: xr.Dataset, name: str) -> bool:
     return bool(matches(full_name(name, paths), paths))
 
 
-def named(dataset: xr.Dataset, name: str, flag: str) -> xr.DataArray:
-    """A variable in a group is named by its path, or by as much of the end of that as no other has."""
+def named(dataset: xr.Dataset, name: str, flag: str, *, text: bool = False) -> xr.DataArray:
+    """A variable in a group is named by its path, or by as much of the end of that as no other has.
+
+    It must hold numbers, unless `text` is allowed.
+    """
     paths = _paths(dataset)
     wanted = full_name(name, paths)
     if not matches(wanted, paths) and (
@@ -38,7 +41,7 @@ def named(dataset: xr.Dataset, name: str, flag: str) -> xr.DataArray:
             f"several groups have a variable {name!r}: for {flag}, choose from {listing(several)}"
         )
     variable = dataset[paths[find(wanted, paths, "variable", flag)]]
-    if variable.dtype.kind not in "fiub":
+    if variable.dtype.kind not in "fiub" and not text:
         raise InputError(f"variable {variable.name} does not hold numbers: choose another for {flag}")
     return variable
 
@@ -57,18 +60,6 @@ def described_coordinate(variable: xr.DataArray) -> Attributes:
     return described(variable) | (DEGREES[GEOGRAPHIC.index(axis(variable))] if in_radians(variable) else {})
 
 
-def plane(dataset: xr.Dataset, value: xr.DataArray, selection: Selection) -> list[xr.DataArray]:
-    """The x and y of `value`: longitude and latitude if it has them, unless the selection names others."""
-    if selection.x is not None and selection.y is not None:
-        return [named(dataset, selection.x, "--x"), named(dataset, selection.y, "--y")]
-    if pair := pair_for(value, candidates(dataset)):
-        return pair
-    raise InputError(
-        f"it is not clear which variables are the coordinates of {value.name}: name them with --x and --y, "
-        f"from {listing(names_in(dataset))}"
-    )
-
-
 def components(dataset: xr.Dataset, selection: Selection, taken: Collection[str]) -> list[xr.DataArray]:
     """The value's variable, or the two of a speed."""
     if selection.speed:
@@ -78,7 +69,9 @@ def components(dataset: xr.Dataset, selection: Selection, taken: Collection[str]
         return [u, v]
     if selection.value or "value" in dataset.variables:
         return [named(dataset, selection.value or "value", "--value")]
-    given = [named(dataset, name, "--x and --y") for name in (selection.x, selection.y) if name]
+    given = [
+        named(dataset, name, "--x and --y") for name in (selection.x, selection.y) if name and selection.y
+    ]
     auxiliary = {own_name(name) for name in (*dataset.dims, *(variable.name for variable in given))}
     auxiliary.update(
         own_name(name)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import charset_normalizer
 import pandas as pd
 
+from mixfield.data.dates import LIKE_A_DATE
 from mixfield.data.names import listing
 from mixfield.errors import InputError
 
@@ -214,10 +215,17 @@ def _separator(lines: list[str]) -> str:
     lines = ([line for line in lines if not line.startswith(COMMENT_MARKS)] or lines)[-50:]
     scores = {}
     for separator in SEPARATORS:
-        counts = [TextRow(0, split(line, separator), line).numbers for line in lines]
-        scores[separator] = sum(count >= 2 for count in counts), sum(counts)
+        rows = [TextRow(0, split(line, separator), line) for line in lines]
+        counts = [row.numbers for row in rows]
+        scores[separator] = sum(count >= 2 for count in counts), sum(counts), sum(map(_is_series, rows))
     best = max(scores, key=scores.__getitem__)
     return next((separator for separator in "\t;|" if 2 * scores[separator][0] > scores[best][0]), best)
+
+
+def _is_series(row: TextRow) -> bool:
+    """Whether the row has a date, and nothing else but at most one number."""
+    dates = sum(bool(LIKE_A_DATE.fullmatch(cell)) for cell in row.cells)
+    return dates > 0 and row.numbers < 2 and dates + row.numbers == len(row.cells)
 
 
 def _workbook_text(path: Path) -> str:
@@ -232,10 +240,14 @@ def _workbook_text(path: Path) -> str:
         raise InputError(
             "the file is a zip archive but not a whole xlsx workbook: unpack it, or save it again"
         ) from error
-    sheets = [name for name, sheet in book.items() if any(map(NUMBER.fullmatch, map(str, sheet.values.flat)))]
+    sheets = _sheets_with(NUMBER, book) or _sheets_with(LIKE_A_DATE, book)
     if len(sheets) > 1:
         raise InputError(f"the sheets {listing(sheets)} all hold numbers: save the one to read on its own")
     if not sheets:
         raise InputError("no sheet of the workbook holds numbers: give one that holds data")
     cells = book[sheets[0]].replace(r"\s", " ", regex=True)
     return cells.to_csv(header=False, index=False, lineterminator="\n")
+
+
+def _sheets_with(pattern: re.Pattern[str], book: dict[str, pd.DataFrame]) -> list[str]:
+    return [name for name, sheet in book.items() if any(map(pattern.fullmatch, map(str, sheet.values.flat)))]

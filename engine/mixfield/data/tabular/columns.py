@@ -1,49 +1,53 @@
 """Which columns of a table are the coordinates, the values and the rest."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.data.description import Description
+from mixfield.data.description import Description, time_names
 from mixfield.data.names import described, listing, matches
 from mixfield.data.observations import Observations
 from mixfield.data.selection import Selection
 from mixfield.data.tabular.axes import named_planes, system_of
 from mixfield.data.tabular.plane_columns import find_plane, is_identifier
+from mixfield.data.tabular.roles import Roles, points_in, roles_in, with_coordinates
 from mixfield.data.tabular.table import Table, read_table
 from mixfield.errors import InputError
 
 _REPLICATE = re.compile(r"value_[0-9]+", re.IGNORECASE)
 
 
-def table_observations(path: Path, selection: Selection) -> tuple[Observations, Floats | None]:
-    """Every row, missing cells included, and the mask column."""
+def table_observations(
+    path: Path, selection: Selection, like: Description | None = None
+) -> tuple[Observations, Floats | None]:
+    """Every row, missing cells included, and the mask column. `like` describes the data of a test file."""
     if selection.select:
         raise InputError("--select chooses along NetCDF dimensions, and this is a table: leave it out")
     given = [selection.x, selection.y, *(() if selection.values else _value_names(selection))]
-    table = read_table(path, list(filter(None, given)))
-    masks = [table.column(selection.mask, "--mask")] if selection.mask else []
-    covariates = [table.column(name, "--covariates") for name in selection.covariates]
-    z = [table.column(selection.z, "--z")] if selection.z else []
-    taken = [*masks, *covariates, *z]
+    table = read_table(path, list(filter(None, [*given, selection.time, selection.error])))
+    if like is not None:
+        selection = _with_names_of(like, table, selection)
+    roles = roles_in(table, selection)
+    named = [] if selection.values else _named_values(table, selection, (roles.time, roles.error))
+    spare = not named and selection.values is None
+    table, roles = with_coordinates(table, roles, selection, named, spare=spare)
     if selection.values is None:
-        named = _named_values(table, selection)
-        table, plane = find_plane(table, selection.x, selection.y, [*taken, *named], spare=not named)
-        coordinates = plane + z
-        names = named or _only_other(table, [*taken, *coordinates])
-        columns = table.numbers([*coordinates, *names, *taken], [*masks, *covariates])
-        values, source = [columns[name] for name in names], ""
-        if shared := set(names) & set(coordinates):
+        names = named or _only_other(table, roles.names)
+        if shared := set(names) & set(roles.coordinates):
             raise InputError(f"column {listing(shared)} is both a coordinate and the value: choose another")
+        if shared := set(names) & {roles.time, roles.error}:
+            raise InputError(
+                f"column {listing(shared)} is the value, and the time or error too: choose another"
+            )
+        points, columns = points_in(table, roles, names, like)
+        values, source = [columns[name] for name in names], ""
     else:
-        table, plane = find_plane(table, selection.x, selection.y, taken, spare=False)
-        coordinates = plane + z
-        columns = table.numbers([*coordinates, *taken], [*masks, *covariates])
         table, names, values = _separate_values(Path(selection.values), selection, table)
+        points, columns = points_in(table, roles, [], like)
         source = f" of {Path(selection.values).name}"
     if selection.speed:
         values, origin = [np.hypot(*values)], f"the speed from columns {listing(names)}"
@@ -52,56 +56,87 @@ def table_observations(path: Path, selection: Selection) -> tuple[Observations, 
     else:
         origin = f"column {listing(names, 3)}"
         quantity = described(names[0] if len(names) == 1 and not names[0].isdigit() else "value")
-    points = _points(table, columns, coordinates, covariates, np.array(values))
-    points = replace(points, description=replace(points.description, value=quantity))
-    return points.noting(f"value: {origin}{source}"), columns[masks[0]] if masks else None
+    points = replace(points, values=np.array(values), description=replace(points.description, value=quantity))
+    return points.noting(f"value: {origin}{source}"), columns[roles.mask] if roles.mask else None
 
 
-def table_targets(path: Path, coordinates: Sequence[str], covariates: tuple[str, ...]) -> Observations:
-    """Every row. The columns named in `coordinates` are taken if the table has them, else the usual ones."""
-    table = read_table(path, coordinates[:2])
-    z = [table.column(name, "--z") for name in coordinates[2:]]
+def table_sites(path: Path, selection: Selection) -> tuple[Observations, Floats | None]:
+    """Every row, with no values, and the mask column."""
+    if selection.select:
+        raise InputError("--select chooses along NetCDF dimensions, and this is a table: leave it out")
+    plane = [name for name in (selection.x, selection.y) if name]
+    table = read_table(path, [*plane, *filter(None, (selection.time, selection.error))])
+    if len(plane) == 2 and not all(matches(name, table.names) for name in plane):
+        raise InputError(f"it does not have both of the columns {listing(plane)}: check --x and --y")
+    if not plane and all(matches(name, table.names) for name in "xy") and selection.z:
+        selection = replace(selection, x="x", y="y")
+    roles = roles_in(table, selection)
+    values = [name for name in table.names if name.casefold() == "value" or _REPLICATE.fullmatch(name)]
+    table, roles = with_coordinates(table, roles, selection, values, spare=False, spare_in_plane=True)
+    points, columns = points_in(table, roles, [], None)
+    return points, columns[roles.mask] if roles.mask else None
+
+
+def table_targets(path: Path, data: Description, covariates: tuple[str, ...], *, timed: bool) -> Observations:
+    """Every row. Columns with the data's names are taken if the table has them, and else the usual ones.
+
+    With `timed`, the times are read too, if there are any.
+    """
+    names = data.names
+    table = read_table(path, [*names[:2], *filter(None, [data.time_name])], maybe_one_column=len(names) == 1)
+    z = [table.column(name, "--z") for name in names[2:]]
     extra = [table.column(name, "--covariates") for name in covariates]
-    same = bool(coordinates) and all(matches(name, table.names) for name in coordinates[:2])
-    x, y = coordinates[:2] if same else (None, None)
-    table, plane = find_plane(table, x, y, [*z, *extra], spare=True)
-    if coordinates and {system_of(*plane), system_of(*coordinates[:2])} == {"geographic", "projected"}:
-        table = table.noting(
-            f"warning: the targets' coordinates are {listing(plane)}, but the data's are "
-            f"{listing(coordinates[:2])}: they are not converted, so give both in the same system"
-        )
-    columns = table.numbers([*plane, *z, *extra], extra)
-    return _points(table, columns, plane + z, extra, np.empty((0, len(table.cells))))
+    times = [table.column(name, "--time") for name in time_names(data) if table.has(name)][:1]
+    if len(names) == 1:
+        coordinates = [_target_line(table, names[0], [*extra, *times])]
+    else:
+        same = bool(names) and all(matches(name, table.names) for name in names[:2])
+        x, y = names[:2] if same else (None, None)
+        table, plane = find_plane(table, x, y, [*z, *extra, *times], spare=True)
+        if names and {system_of(*plane), system_of(*names[:2])} == {"geographic", "projected"}:
+            table = table.noting(
+                f"warning: the targets' coordinates are {listing(plane)}, but the data's are "
+                f"{listing(names[:2])}: they are not converted, so give both in the same system"
+            )
+        coordinates = plane + z
+    if times and not timed:
+        table = table.noting(f"column {times[0]} is not used, since --at-time gives the time")
+    roles = Roles(coordinates=coordinates, covariates=extra, time=times[0] if times and timed else None)
+    return points_in(table, roles, [], data)[0]
 
 
-def _points(
-    table: Table, columns: dict[str, Floats], coordinates: list[str], covariates: list[str], values: Floats
-) -> Observations:
-    if len(set(coordinates)) < len(coordinates):
-        raise InputError(f"the coordinates are columns {listing(coordinates)}: name a different one for each")
-    taken = ", ".join(f"{axis}: column {name}" for axis, name in zip("xyz", coordinates, strict=False))
-    titles = [axis if name.isdigit() else name for axis, name in zip("xyz", coordinates, strict=False)]
-    return Observations(
-        locations=np.column_stack([columns[name] for name in coordinates]),
-        values=values,
-        covariates=np.column_stack([columns[name] for name in covariates]) if covariates else None,
-        rows=table.lines,
-        geographic=system_of(*coordinates[:2]) == "geographic",
-        description=Description(names=coordinates, coordinates=[described(name) for name in titles]),
-        notes=(*table.notes, taken),
+def _target_line(table: Table, name: str, taken: Collection[str]) -> str:
+    free = [each for each in table.names if each and each not in taken]
+    if found := matches(name, free) or matches("x", free) or free * (len(free) == 1):
+        return table.column(found[0], "--at")
+    raise InputError(
+        f"the data have one coordinate, and it is not clear which of the columns {listing(table.names)} "
+        f"holds it: call that column {'x' if name.isdigit() else name}"
     )
+
+
+def _with_names_of(data: Description, table: Table, selection: Selection) -> Selection:
+    """Where no flag names a test file's columns, those that have the data's names are taken."""
+    names = data.names[:2]
+    if selection.x is None and all(matches(name, table.names) and not name.isdigit() for name in names):
+        selection = replace(selection, **dict(zip("xy", names, strict=False)))  # type: ignore[arg-type]
+    value = data.value.get("long_name", "value")
+    if not (selection.value or selection.speed or selection.values) and value != "value" and table.has(value):
+        selection = replace(selection, value=value)
+    return selection
 
 
 def _value_names(selection: Selection) -> list[str]:
     return [selection.value] if selection.value else list(selection.speed or ())
 
 
-def _named_values(table: Table, selection: Selection) -> list[str]:
+def _named_values(table: Table, selection: Selection, taken: Collection[str | None] = ()) -> list[str]:
     if selection.speed:
         return [table.column(name, "--speed") for name in selection.speed]
     if selection.value:
         return [table.column(selection.value, "--value")]
-    single, replicates = matches("value", table.names), list(filter(_REPLICATE.fullmatch, table.names))
+    free = [name for name in table.names if name not in taken]
+    single, replicates = matches("value", free), list(filter(_REPLICATE.fullmatch, free))
     return [] if single and replicates else [table.column(name, "--value") for name in single or replicates]
 
 

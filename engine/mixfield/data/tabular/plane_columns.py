@@ -47,7 +47,8 @@ def find_plane(
     free = _free_columns(table, taken)
     if planes or not all(free) or not 2 <= len(free) <= 2 + spare or _against_names(free):
         raise InputError(
-            f"it is not clear which of the columns {listing(table.names)} are the coordinates: {_REMEDY}"
+            f"it is not clear which of the columns {listing(table.names)} are the coordinates: {_REMEDY}. "
+            "For one dimension, give --x alone"
         )
     if not all(map(str.isdigit, free[:2])):
         table = _warning(table, free, "by their position, since no names say which are the coordinates")

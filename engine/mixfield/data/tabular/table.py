@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mixfield.arrays import Floats, Indices
+from mixfield.data.dates import LIKE_A_DATE
 from mixfield.data.names import described, find, listing, matches
 from mixfield.data.tabular.cells import NUMBER, POINT, Sheet, TextRow, open_sheet
 from mixfield.data.tabular.header import find_layout
@@ -50,13 +51,21 @@ class Table:
             spellings = [
                 (each, short)
                 for each in self.names
-                for short in {each, described(each)["long_name"].lstrip("% ")}
+                for short in {each, described(each)["long_name"].lstrip("% "), each.removeprefix("'")}
             ]
             spelt = matches(name, [short for _, short in spellings])
             found = [each for each, short in spellings if short in spelt]
             found = [each for each in found if each in spelt] or found
             name = found[0] if len(found) == 1 else name
         return find(name, self.names, "column", flag)
+
+    def has(self, name: str) -> bool:
+        """Whether `column` would find exactly one."""
+        try:
+            self.column(name, "")
+        except InputError:
+            return False
+        return True
 
     def is_empty(self, name: str) -> bool:
         return bool(self[name].isna().all())
@@ -154,11 +163,31 @@ def _check_marks(numbers: "pd.Series[str]", cells: pd.DataFrame) -> None:
 def read_table(path: Path, expected: Collection[str] = (), *, maybe_one_column: bool = False) -> Table:
     """`expected` are the names, beside those of coordinates, by which the header can be recognised."""
     sheet = open_sheet(path, maybe_one_column=maybe_one_column)
-    layout = find_layout(sheet.head(), sheet.separator, expected)
+    layout = find_layout(_dates_as_numbers(sheet.head()), sheet.separator, expected)
     cells, notes = _body(sheet, layout.body, layout.shape, len(layout.names))
     layout.check_row_count(len(cells))
     _check_no_totals(cells)
     return Table(layout.names, cells, (*layout.notes, *notes))
+
+
+def _dates_as_numbers(rows: list[TextRow]) -> list[TextRow]:
+    """Rows of data are told by their numbers, and those of a time series have only one beside the date."""
+    plain = [row for row in rows[-50:] if not is_marked(row)]
+    if any(row.numbers >= 2 for row in plain):
+        return rows
+    dated = {
+        at for row in plain[1:] or plain for at, cell in enumerate(row.cells) if LIKE_A_DATE.fullmatch(cell)
+    }
+    if 2 * sum(any(map(LIKE_A_DATE.fullmatch, row.cells)) for row in plain) < len(plain):
+        return rows
+
+    def cells(row: TextRow) -> list[str]:
+        return [
+            "0.5" if at in dated and LIKE_A_DATE.fullmatch(cell) else cell
+            for at, cell in enumerate(row.cells)
+        ]
+
+    return [row._replace(cells=cells(row)) for row in rows]
 
 
 def _body(sheet: Sheet, head: list[TextRow], shape: Shape, columns: int) -> tuple[pd.DataFrame, list[str]]:
