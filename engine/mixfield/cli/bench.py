@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mixfield.cli.declared import added_by, names_time
 from mixfield.cli.files import check_output
 from mixfield.cli.groups import with_groups
 from mixfield.cli.messages import progress, tell, warn
-from mixfield.cli.options import THETA_FLAG, TileFlags, flag, given
+from mixfield.cli.options import THETA_FLAG, Anisotropy, Kernel, TileFlags, flag, given
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import print_json
 from mixfield.errors import InputError
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
     from mixfield.bench.race import Timing
     from mixfield.inference.settings import Model, Theta
 
-Kernel = Annotated[str | None, flag("--kernel", "NAME", "Default: powered-exponential.")]
+Time = Annotated[
+    bool, flag("--time", None, "Give the points times from 0 to 1, for a model of space and time.")
+]
 
 BY_N = Remedies(points="ask for fewer points, as with --n {}")
 
 _VARIANTS = "100D,10D:90S,100S,1D:99H,auto"
-_THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
+_THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6, "nugget": 0.0}
 _COLUMNS = {
     "n": "{}",
     "precision": "{}",
@@ -96,12 +99,17 @@ def _print_table(records: list[dict[str, Any]]) -> None:
         print("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def benchmark_model(theta: list[str] | None, kernel: str | None) -> tuple["Theta", "Model"]:
+def benchmark_model(
+    theta: list[str] | None, kernel: str | None, *, anisotropy: bool = False, time: bool = False
+) -> tuple["Theta", "Model"]:
+    """A parameter in THETA implies its switch. Without THETA, each parameter has a typical value."""
     from mixfield.inference.settings import Model
 
-    model = Model(**given(kernel=kernel))
-    usual = _THETA | ({"smoothness": 0.5} if kernel == "exponential" else {})
-    return model.complete(parse_theta(theta, "--theta") if theta else usual), model
+    parameters, model = parse_theta(theta, "--theta"), Model(**given(kernel=kernel))
+    anisotropy = anisotropy or any(name in parameters for name in added_by("anisotropy"))
+    model = replace(model, anisotropy=anisotropy, time=time or names_time(model, parameters))
+    usual = {name: _THETA.get(name, each.starts[0]) for name, each in model.parameters.items()}
+    return model.complete(parameters or usual | dict(model.family.fixed)), model
 
 
 def _write_trace(timings: list["Timing"], grid: str, path: Path) -> None:
@@ -132,6 +140,8 @@ def bench(
     ] = None,
     theta: Annotated[list[str] | None, THETA_FLAG] = None,
     kernel: Kernel = None,
+    anisotropy: Anisotropy = False,
+    time: Time = False,
     repeat: Annotated[int, typer.Option(min=1, metavar="K", help="Timed rounds.")] = 3,
     warm_up: Annotated[bool, typer.Option(help="Run an untimed round first.")] = True,
     tolerance: Annotated[float | None, flag("--tolerance", "T", "For auto. Default: 0.01.")] = None,
@@ -167,7 +177,7 @@ def bench(
         for each in named[name]
     ]
     names += [Compute(precision=variant).precision for variant in _items(precision or [_VARIANTS])]
-    parameters, model = benchmark_model(theta, kernel)
+    parameters, model = benchmark_model(theta, kernel, anisotropy=anisotropy, time=time)
 
     records, traced = [], []
     cases = [Trial(int(size), parameters, model, compute) for size in sizes]

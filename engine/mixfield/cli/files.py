@@ -12,6 +12,7 @@ from mixfield.data.selection import Selection
 from mixfield.errors import InputError, RepeatedLocationsError
 
 if TYPE_CHECKING:
+    from mixfield.data.description import Description
     from mixfield.data.reader import Observations
 
 _SLOW_BYTES = 50_000_000
@@ -32,12 +33,21 @@ def check_output(path: Path, suffixes: tuple[str, ...], *inputs: Path | None, fl
         ) from error
 
 
-def read_data(path: Path, selection: Selection) -> "Observations":
+def has_time(path: Path, selection: Selection) -> bool:
+    """Whether a flag names a time, or the file is a fit that brings its own."""
+    from mixfield.data.netcdf.fit_data import brings_time
+    from mixfield.data.reader import reading
+
+    with reading(path):
+        return selection.time is not None or brings_time(path)
+
+
+def read_data(path: Path, selection: Selection, like: "Description | None" = None) -> "Observations":
     from mixfield.data.reader import read_observations
 
     large = os.path.isfile(path) and path.stat().st_size > _SLOW_BYTES  # noqa: PTH113 (it never raises)
     with progress(f"reading {path}") if large else nullcontext():
-        observations = read_observations(path, selection)
+        observations = read_observations(path, selection, like)
     tell_notes(path, observations.notes)
     return observations
 

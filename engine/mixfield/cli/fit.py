@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from mixfield.cli.files import check_output, file_rows, read_data
+from mixfield.cli.declared import THETA_HELP
+from mixfield.cli.files import check_output, file_rows, has_time, read_data
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, warn
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class SearchFlags:
     method: Annotated[str | None, flag("--method", "NAME", "fast (default), paper or fused.")] = None
-    fix: Annotated[list[str] | None, flag("--fix", "THETA", "Hold these, as in smoothness=0.5.")] = None
+    fix: Annotated[list[str] | None, flag("--fix", "THETA", f"Hold any of these: {THETA_HELP}")] = None
     start: Annotated[
         list[str] | None, flag("--start", "THETA", "Also search from here; paper starts here alone.")
     ] = None
@@ -74,15 +75,19 @@ def fit(
     Examples:
       mixfield fit stations.csv --value rainfall --kernel exponential --nugget --trend linear --out fit.nc
       mixfield fit wrfout.nc --speed U10,V10 --select time=0 --distance chordal --subset 2000
+      mixfield fit floats.csv --value temperature --time date --error sd --distance chordal
       mixfield fit fields.nc --method fused --json
     """
-    model, compute, search = model_flags.settings(), compute_flags.settings(), search_flags.settings()
-    selection = input_flags.settings()
+    model_flags.settings()
+    compute, search, selection = compute_flags.settings(), search_flags.settings(), input_flags.settings()
     if out is not None:
         check_output(out, (".nc",), data, selection.values)
         if checkpoint is not None and checkpoint.resolve() == out.resolve():
             raise InputError(f"--checkpoint and --out both name {out}: give each its own file")
+    searched = [*search.fix, *search.start, *search.lower, *search.upper]
+    model_flags.check(searched=searched, time=has_time(data, selection))
     observations = read_data(data, selection)
+    model = model_flags.for_data(observations, searched=searched)
     model_flags.note_degrees(observations.geographic)
     replicates, n = observations.values.shape
 
@@ -106,6 +111,8 @@ def fit(
             compute=compute,
             search=search,
             covariates=observations.covariates,
+            time=observations.time,
+            error=observations.error,
             verify=verify,
             progress=report,
             journal=journal,
@@ -118,7 +125,7 @@ def fit(
         if as_json:
             print_json({"replicate": replicate} | fit_record(result))
         else:
-            print_lines(fit_lines(result), replicate, replicates)
+            print_lines(fit_lines(result, observations.description), replicate, replicates)
         warn_of_status(result, f"replicate {replicate}: " * (replicates > 1))
     note_version(fits, "fit again with a new checkpoint")
     if all(result.theta is None for result in fits):

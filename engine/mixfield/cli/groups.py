@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Any
 
+from mixfield.cli.declared import Help
+
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer each dataclass parameter as its fields, and hand the command the dataclass."""
@@ -17,9 +19,13 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             flat.extend(inspect.signature(parameter.annotation).parameters.values())
         else:
             flat.append(parameter)
+    flat.append(
+        inspect.Parameter("show_help", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Help)
+    )
 
     @functools.wraps(command)
     def gathered(**flags: Any) -> None:
+        del flags["show_help"]
         built = {
             name: group(**{field: flags.pop(field) for field in inspect.signature(group).parameters})
             for name, group in groups.items()

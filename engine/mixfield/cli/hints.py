@@ -5,7 +5,6 @@ from pathlib import Path
 
 from mixfield.errors import InputError
 
-_PARAMETERS = ("variance", "range", "smoothness", "nugget")
 _TO_ESTIMATE = "to hold it at that value, write `--fix {setting}`"
 _TO_GIVE = "write `--theta {setting}`, beside the other parameters"
 _ADVICE = {
@@ -21,11 +20,11 @@ def check_parameters_as_flags(words: Sequence[str]) -> None:
         return
     for word, following in zip(words, [*words[1:], ""], strict=True):
         flag, joined, value = word.partition("=")
-        name, value = flag.removeprefix("--"), value if joined else following
+        name, value = flag.removeprefix("--").replace("-", "_"), value if joined else following
         if (
-            name in _PARAMETERS
-            and name != flag
+            flag.startswith("--")
             and _is_number(value)
+            and _is_parameter(name)
             and (joined or not Path(value).exists())
         ):
             advice = _ADVICE[words[0]].format(setting=f"{name}={value}", name=name, value=value)
@@ -33,6 +32,12 @@ def check_parameters_as_flags(words: Sequence[str]) -> None:
                 raise InputError(f"there is no flag {flag}: {advice}")
             alone = ", or give --nugget alone to estimate one" * (words[0] in ("fit", "validate", "init"))
             raise InputError(f"--nugget takes no value: {advice}{alone}")
+
+
+def _is_parameter(name: str) -> bool:
+    from mixfield.model.model import all_parameters
+
+    return name in all_parameters()
 
 
 def _is_number(text: str) -> bool:

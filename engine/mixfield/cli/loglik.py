@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mixfield.cli.files import file_rows, read_data
+from mixfield.cli.files import file_rows, has_time, read_data
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress
@@ -35,8 +35,10 @@ def loglik(
       mixfield loglik field.csv --theta variance=1.5,range=0.1,smoothness=0.6 --precision 10D:90S --verify
     """
     parameters = parse_theta(theta, "--theta")
-    model, compute = model_flags.settings(parameters), compute_flags.settings()
-    observations = read_data(data, input_flags.settings())
+    compute, selection = compute_flags.settings(), input_flags.settings()
+    model_flags.check(parameters, time=has_time(data, selection))
+    observations = read_data(data, selection)
+    model = model_flags.for_data(observations, parameters)
 
     from mixfield.inference.likelihood import loglik_replicates
 
@@ -52,6 +54,8 @@ def loglik(
             model=model,
             compute=compute,
             covariates=observations.covariates,
+            time=observations.time,
+            error=observations.error,
             repeat=repeat,
             verify=verify,
         )

@@ -1,16 +1,19 @@
 """The flags that commands share: MODEL and COMPUTE. The defaults are the engine's own."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mixfield.cli.declared import KERNELS_HELP, THETA_HELP, check_switches, names_time
 from mixfield.cli.messages import tell
 from mixfield.cli.ranks import check_grid, default_grid
 from mixfield.errors import InputError
 
 if TYPE_CHECKING:
+    from mixfield.data.observations import Observations
     from mixfield.inference.settings import Compute, Model, Theta
 
 
@@ -22,7 +25,11 @@ def given(**flags: Any) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None and value is not False}
 
 
-THETA_FLAG = flag("--theta", "THETA", "variance=1.5,range=0.1,smoothness=0.6[,nugget=0.1]")
+THETA_FLAG = flag("--theta", "THETA", THETA_HELP)
+Kernel = Annotated[str | None, flag("--kernel", "NAME", KERNELS_HELP)]
+Anisotropy = Annotated[
+    bool, flag("--anisotropy", None, "Let correlation reach further in one direction of the plane.")
+]
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A table (text or xlsx) or a NetCDF file.")]
 Json = Annotated[bool, flag("--json", None, "Print one JSON object a line, one for each replicate.")]
 Verify = Annotated[bool, flag("--verify", None, "Evaluate once in FP64 too, and report the real error.")]
@@ -30,9 +37,7 @@ Verify = Annotated[bool, flag("--verify", None, "Evaluate once in FP64 too, and 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelFlags:
-    kernel: Annotated[
-        str | None, flag("--kernel", "NAME", "powered-exponential (default), matern or exponential.")
-    ] = None
+    kernel: Kernel = None
     nugget: Annotated[bool, flag("--nugget", None, "Estimate a nugget. A known one goes in THETA.")] = False
     trend: Annotated[
         str | None,
@@ -43,16 +48,34 @@ class ModelFlags:
         flag("--distance", "NAME", "euclidean (default), great-circle or chordal (degrees in, km out)."),
     ] = None
     reml: Annotated[bool, flag("--reml", None, "Use the restricted likelihood.")] = False
+    anisotropy: Anisotropy = False
 
-    def settings(self, theta: "Theta | None" = None) -> "Model":
+    def settings(self, theta: "Theta | None" = None, *, time: bool = False, error: bool = False) -> "Model":
         """With `theta`, for a command that estimates nothing."""
         from mixfield.inference.settings import Model
 
-        model = Model(**given(**asdict(self)))
+        model = Model(**given(**asdict(self), time=time, error=error))
         if theta is not None:
+            check_switches(model, theta)
             model.complete(theta)
             if self.nugget and "nugget" not in theta:
                 raise InputError("only fit estimates a nugget: give its value in --theta, as nugget=0.1")
+        return model
+
+    def check(self, theta: "Theta | None" = None, searched: Collection[str] = (), *, time: bool) -> None:
+        """Refuse what can be refused before the data are read. `searched` are names in --fix and the like.
+
+        A time that turns out to be the only coordinate adds no parameter, so none is demanded yet.
+        """
+        model = self.settings(time=time)
+        check_switches(model, searched)
+        self.settings(theta, time=time and names_time(model, theta or ()))
+
+    def for_data(
+        self, data: "Observations", theta: "Theta | None" = None, searched: Collection[str] = ()
+    ) -> "Model":
+        model = self.settings(theta, time=data.time is not None, error=data.error is not None)
+        check_switches(model, searched)
         return model
 
     def note_degrees(self, geographic: bool) -> None:

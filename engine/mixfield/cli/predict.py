@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mixfield.cli.files import check_output, file_rows, read_data
+from mixfield.cli.files import check_output, file_rows, has_time, read_data
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, warn
@@ -50,6 +50,7 @@ def predict(
       mixfield predict field.csv --fit fit.nc --at targets.csv --out kriged.csv
       mixfield predict field.csv --theta variance=1.5,range=0.1,smoothness=0.6 --at grid.nc --out kriged.nc
       mixfield predict fit.nc --fit fit.nc --resolution 0.01 --out kriged.nc --map kriged.png
+      mixfield predict timed.nc --fit timed.nc --resolution 0.5 --at-time 2016-02-15 --out kriged.nc
     """
     if (fit is None) == (not theta):
         raise InputError("predict needs the parameters from one place: give either --theta or --fit")
@@ -65,23 +66,30 @@ def predict(
 
     if saved := SavedFit(fit) if fit else None:
         selection = saved.completing(selection)
-    observations = read_data(data, target_flags.for_data(data, selection))
+    else:
+        model_flags.check(parse_theta(theta, "--theta"), time=has_time(data, selection))
+    observations = read_data(data, target_flags.for_data(data, selection), saved.line if saved else None)
     field, chosen = _positions(replicate, (len(observations.values), len(saved.fits) if saved else 0))
     values = observations.values[field]
     if saved:
         model, parameters = saved.for_data(chosen, model_flags, observations, field, selection)
     else:
         parameters = parse_theta(theta, "--theta")
-        model = model_flags.settings(parameters)
+        model = model_flags.for_data(observations, parameters)
     if model.distance != "euclidean" and observations.locations.shape[1] == 2:
         observations = replace(observations, geographic=True)
     check_size = partial(kriging.check_targets, len(values), draws=draws)
     targets = target_flags.read(observations, selection, check_size)
     places = targets.places
+    if picture:
+        from mixfield.data import maps
+
+        maps.check_drawable(targets)
 
     problem = observations.locations, values, places, parameters
     shared: dict[str, Any] = {"model": model, "compute": compute}
     shared |= {"covariates": observations.covariates, "target_covariates": targets.points.covariates}
+    shared |= {"time": observations.time, "target_time": targets.points.time, "error": observations.error}
     with file_rows(observations), progress(f"kriging {len(places)} targets from {len(values)} points"):
         prediction = kriging.predict(*problem, **shared, refine=refine)
         drawn = None
@@ -112,9 +120,7 @@ def predict(
     write_prediction(targets, prediction, drawn, observations.description, out, settings)
     tell(f"wrote {out}")
     if picture:
-        from mixfield.data.maps import write_maps
-
-        write_maps(targets, places, prediction, observations, picture)
+        maps.write_maps(targets, places, prediction, _as_observed(observations, field), picture)
         tell(f"wrote {picture}")
 
 
@@ -131,6 +137,17 @@ def _with_plane(
     tell("the plane is added back to the mean, as if it were known: --trend linear allows for its error")
     heights = plane_heights(np.array(description.planes[field]), places)
     return replace(prediction, mean=prediction.mean + heights), None if drawn is None else drawn + heights
+
+
+def _as_observed(data: "Observations", field: int) -> "Observations":
+    """With this field alone, on the scale of the predictions."""
+    import numpy as np
+
+    from mixfield.data.transforms import plane_heights
+
+    planes = data.description.planes
+    heights = plane_heights(np.array(planes[field]), data.locations) if planes else 0.0
+    return replace(data, values=(data.values[field] + heights)[None])
 
 
 def _positions(replicate: int | None, counts: Sequence[int]) -> list[int]:

@@ -9,6 +9,7 @@ from mixfield.arrays import Floats
 from mixfield.cli.messages import warn
 from mixfield.cli.options import ModelFlags
 from mixfield.cli.statuses import note_version, warn_of_status
+from mixfield.data.description import Description, holds_dates
 from mixfield.data.names import listing
 from mixfield.data.observations import Observations
 from mixfield.data.selection import Selection
@@ -23,8 +24,18 @@ class SavedFit:
         self.fits, self._description = load_fits(path), load_description(path)
 
     def completing(self, selection: Selection) -> Selection:
-        """With the fit's covariates, unless the flags name some."""
-        return replace(selection, covariates=selection.covariates or self.fits[0].covariate_names)
+        """With the names of the fit's covariates, time and errors, unless the flags give others."""
+        return replace(
+            selection,
+            covariates=selection.covariates or self.fits[0].covariate_names,
+            time=selection.time or self._description.time_name,
+            error=selection.error or self._description.error_name,
+        )
+
+    @property
+    def line(self) -> Description | None:
+        """For a fit in one dimension, the names under which its coordinate and value are sought in DATA."""
+        return self._description if len(self._description.names) == 1 else None
 
     def for_data(
         self, chosen: int, flags: ModelFlags, data: Observations, field: int, selection: Selection
@@ -40,11 +51,16 @@ class SavedFit:
             raise NumericalError(f"this fit has no estimate to predict from: {fit.message}")
         flags.check_against(fit.model, fit.theta)
         _check_counts(fit, data)
+        _check_times(fit, self._description, data)
         warn_of_status(fit, "the fit's status is " * (fit.status != "converged"))
         note_version([fit], "fit again")
-        same = np.array_equal(fit.locations, data.locations) and np.array_equal(
-            fit.values, data.values[field]
-        )
+        pairs = (fit.locations, data.locations), (fit.values, data.values[field]), (fit.time, data.time)
+        same = all(_equal(*pair) for pair in pairs)
+        if (fit.error is None) != (data.error is None) or (same and not _equal(fit.error, data.error)):
+            warn(
+                "the known errors here are not those that were fitted: the fit's nugget is the noise that its "
+                "own errors left over, so fit again with these unless that noise is the same"
+            )
         if not same:
             warn(
                 f"these {len(data.rows)} points are not the {fit.n} that were fitted: kriging from them with "
@@ -63,7 +79,35 @@ class SavedFit:
                     + ": the fit's parameters describe what is left after its own trend, so fit again with "
                     "these unless they are the same quantities"
                 )
-        return fit.model, fit.theta
+        return replace(fit.model, time=data.time is not None, error=data.error is not None), fit.theta
+
+
+def _equal(first: Floats | None, second: Floats | None) -> bool:
+    return first is second or (first is not None and second is not None and np.array_equal(first, second))
+
+
+def _check_times(fit: Fit, fitted: Description, data: Observations) -> None:
+    """The fit's parameters are in the units of its times."""
+    if (fit.time is None) != (data.time is None):
+        raise InputError(
+            "the fit has no time, and the data have one: leave out --time, or fit again with it"
+            if fit.time is None
+            else "the fit has a time, and the data have none: name the data's times with --time"
+        )
+    pairs = [(fitted.time, data.description.time)]
+    if len(fitted.coordinates) == 1:
+        pairs.append((fitted.coordinates[0], data.description.coordinates[0]))
+    for had, has in pairs:
+        if had and holds_dates(had) != holds_dates(has):
+            there, here = ("dates", "plain numbers") if holds_dates(had) else ("plain numbers", "dates")
+            raise InputError(
+                f"the fit was made with {there}, and the data have {here}: give {there}, or fit again"
+            )
+    units = [about.get("units", "").lower() for about in pairs[0]]
+    if all(units) and units[0] != units[1]:
+        raise InputError(
+            f"the fit's times are in {units[0]}, and the data's in {units[1]}: convert them, or fit again"
+        )
 
 
 def _check_counts(fit: Fit, data: Observations) -> None:
@@ -74,7 +118,10 @@ def _check_counts(fit: Fit, data: Observations) -> None:
         )
         raise InputError(f"the fit has {had} covariates, and the data have {has}: {remedy}")
     if (had := fit.locations.shape[1]) != (has := data.locations.shape[1]):
-        raise InputError(f"the fit has {had} coordinates, and the data have {has}: give --z as for the fit")
+        flags = "--x and --y" if 1 in (had, has) else "--z"
+        raise InputError(
+            f"the fit has {had} coordinate{'s' * (had > 1)}, and the data have {has}: give {flags} as for the fit"
+        )
 
 
 def _columns(covariates: Floats) -> set[bytes]:

@@ -1,6 +1,6 @@
 """`mixfield simulate`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -31,14 +31,22 @@ _BY_SITES = replace(_BY_N, points="keep at most {} sites, with a shorter file, -
 
 @dataclass(frozen=True, kw_only=True)
 class SiteFlags:
-    x: Annotated[str | None, flag("--x", "NAME", "With --at: the column or variable of x.")] = None
+    x: Annotated[
+        str | None, flag("--x", "NAME", "With --at: the column or variable of x. Alone, for one dimension.")
+    ] = None
     y: Annotated[str | None, flag("--y", "NAME", "Likewise. Default: x and y, or lon and lat.")] = None
     z: Annotated[str | None, flag("--z", "NAME", "A third coordinate of the sites.")] = None
+    time: Annotated[
+        str | None, flag("--time", "COLUMN", "The sites' times; or, with --n, a name for times from 0 to 1.")
+    ] = None
+    error: Annotated[
+        str | None, flag("--error", "COLUMN", "With --at: add noise of each site's standard deviation.")
+    ] = None
     select: Annotated[
         list[str] | None, flag("--select", "DIM=AT,...", "Where the sites or the mask vary, as in time=0.")
     ] = None
     mask: Annotated[str | None, flag("--mask", "NAME", "Keep the sites where this is above 0.5.")] = None
-    bbox: Annotated[str | None, flag("--bbox", "BOX", "Keep the sites in XMIN,XMAX,YMIN,YMAX.")] = None
+    bbox: Annotated[str | None, flag("--bbox", "BOX", "Keep the sites in XMIN,XMAX[,YMIN,YMAX].")] = None
 
 
 @with_groups
@@ -53,31 +61,31 @@ def simulate(
     design: Annotated[
         str | None, flag("--design", "NAME", "jittered-grid (default), uniform or clustered.")
     ] = None,
+    dimensions: Annotated[int | None, flag("--dimensions", "D", "With --n: 1, 2 (default) or 3.")] = None,
     site_flags: SiteFlags,
     model_flags: ModelFlags,
     tile_flags: TileFlags,
 ) -> None:
-    """Simulate zero-mean fields in the unit square, or at your own sites.
+    """Simulate zero-mean fields in the unit interval, square or cube, or at your own sites.
 
     \b
     Examples:
       mixfield simulate --n 1600 --theta variance=1.5,range=0.1,smoothness=0.6 --replicates 20 --out fields.nc
       mixfield simulate --at sites.csv --theta variance=1,range=50,smoothness=1 --distance chordal --out a.nc
     """
-    _check_places(n, at, design, site_flags)
+    _check_places(n, at, given(design=design, dimensions=dimensions), site_flags)
     parameters = parse_theta(theta, "--theta")
-    model, compute = model_flags.settings(parameters), tile_flags.settings()
-    selection = InputFlags(**vars(site_flags)).settings()
+    model_flags.check(parameters, time=site_flags.time is not None)
+    compute, selection = tile_flags.settings(), InputFlags(**vars(site_flags)).settings()
     check_output(out, (".nc", ".csv"), at)
-    if model.reml or model.trend not in (None, "none"):
+    if model_flags.reml or model_flags.trend not in (None, "none"):
         warn("--trend and --reml change nothing here: simulated fields have mean zero")
 
-    from mixfield.data.fields import write_simulation
+    from mixfield.data.fields import check_column_names, write_simulation
     from mixfield.inference.simulation import simulate as simulate_fields
 
-    draw = partial(
-        simulate_fields, theta=parameters, replicates=replicates, seed=seed, model=model, compute=compute
-    )
+    check_column_names(selection.time, selection.error, out)
+    draw = partial(simulate_fields, theta=parameters, replicates=replicates, seed=seed, compute=compute)
     sites, design = None, "jittered-grid" if design is None else design
     if at is not None:
         from mixfield.data.sites import read_sites
@@ -85,10 +93,13 @@ def simulate(
         sites = read_sites(at, selection)
         tell_notes(at, sites.notes)
         model_flags.note_degrees(sites.geographic)
+        model = model_flags.for_data(sites, parameters)
+        draw = partial(draw, model=model, time=sites.time, error=sites.error)
         fields = _at_sites(sites, draw, in_plane=model.distance == "euclidean")
     elif n is not None:
+        model = model_flags.settings(parameters, time=selection.time is not None)
         with advising(_BY_N), progress(f"simulating at {n} points"):
-            fields = draw(n, design=design)
+            fields = draw(n, design=design, model=model, **given(dimensions=dimensions))
     settings = {
         "n": len(fields.locations),
         "replicates": replicates,
@@ -97,19 +108,22 @@ def simulate(
         "theta": model.complete(parameters),
         "kernel": model.kernel,
         "distance": model.distance,
+        **given(
+            anisotropy=model.anisotropy, time=selection.time, error=selection.error, dimensions=dimensions
+        ),
     }
     if is_root():
-        write_simulation(fields, out, settings, sites)
-    in_a_table = bool(selection.z) and out.suffix.lower() == ".csv"
+        write_simulation(fields, out, settings, sites, time_name=selection.time, error_name=selection.error)
+    in_a_table = fields.locations.shape[1] == 3 and out.suffix.lower() == ".csv"
     tell(f"wrote {out}" + ": to use its third coordinate, read it with --z z" * in_a_table)
 
 
-def _check_places(n: int | None, at: Path | None, design: str | None, site_flags: SiteFlags) -> None:
+def _check_places(n: int | None, at: Path | None, chosen: Collection[str], site_flags: SiteFlags) -> None:
     if (n is None) == (at is None):
         raise InputError("simulate needs the locations from one place: give either --n or --at")
-    if at is not None and design is not None:
-        raise InputError("--design chooses the locations, and --at gives them: leave one out")
-    if at is None and (flags := given(**vars(site_flags))):
+    if at is not None and chosen:
+        raise InputError(f"--{next(iter(chosen))} chooses the locations, and --at gives them: leave one out")
+    if at is None and (flags := given(**vars(site_flags) | {"time": None})):
         raise InputError(f"--{next(iter(flags))} describes a file of sites: give --at, or leave it out")
 
 

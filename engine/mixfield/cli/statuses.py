@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 
 def warn_of_status(fit: "Fit", subject: str = "") -> None:
     from mixfield.inference.search.explanations import NOISE
+    from mixfield.inference.uncertainty import NO_ANGLE
 
     if fit.status != "converged":
         warn(f"{subject}{fit.status}: {fit.message}")
-    elif NOISE in fit.message:
-        warn(f"{subject}{NOISE}")
+        return
+    for doubt in (NOISE, NO_ANGLE):
+        if doubt in fit.message:
+            warn(f"{subject}{doubt}")
 
 
 def note_version(fits: Sequence["Fit"], remedy: str) -> None:

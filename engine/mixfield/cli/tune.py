@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from mixfield.cli.bench import BY_N, Kernel, benchmark_model
+from mixfield.cli.bench import BY_N, Time, benchmark_model
 from mixfield.cli.groups import with_groups
 from mixfield.cli.messages import progress, warn
-from mixfield.cli.options import THETA_FLAG, MachineFlags, flag
+from mixfield.cli.options import THETA_FLAG, Anisotropy, Kernel, MachineFlags, flag
 from mixfield.solver.remedies import advising
 
 
@@ -20,6 +20,8 @@ def tune(
     budget: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long to search.")] = 120,
     theta: Annotated[list[str] | None, THETA_FLAG] = None,
     kernel: Kernel = None,
+    anisotropy: Anisotropy = False,
+    time: Time = False,
     machine_flags: MachineFlags,
 ) -> None:
     """Search tile size and lookahead, and print the quickest as lines for a campaign's config.
@@ -34,7 +36,9 @@ def tune(
 
     compute = replace(machine_flags.settings(), precision=precision)
     with advising(BY_N), progress("tuning") as show:
-        tuning = Tuning(Trial(n, *benchmark_model(theta, kernel), compute), budget, show)
+        tuning = Tuning(
+            Trial(n, *benchmark_model(theta, kernel, anisotropy=anisotropy, time=time), compute), budget, show
+        )
         tuning.run()
     for (size, _), breakdown in tuning.broken.items():
         warn(f"tile size {size}: {breakdown}")

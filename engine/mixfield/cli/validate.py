@@ -4,7 +4,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from mixfield.cli.files import file_rows
+from mixfield.cli.declared import THETA_HELP
+from mixfield.cli.files import file_rows, has_time
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell_notes
@@ -29,7 +30,7 @@ def validate(
     holdout_by: Annotated[str, flag("--holdout-by", "WAY", "random (default) or blocks.")] = "random",
     test: Annotated[Path | None, flag("--test", "FILE", "Hold out this file's points instead.")] = None,
     test_values: Annotated[Path | None, flag("--test-values", "FILE", "As --values, for --test.")] = None,
-    fix: Annotated[list[str] | None, flag("--fix", "THETA", "Hold these, as in smoothness=0.5.")] = None,
+    fix: Annotated[list[str] | None, flag("--fix", "THETA", f"Hold any of these: {THETA_HELP}")] = None,
     as_json: Json = False,
     model_flags: ModelFlags,
     compute_flags: ComputeFlags,
@@ -47,7 +48,8 @@ def validate(
     side = input_flags.block_size if holdout_by == "blocks" else None
     if side is not None and input_flags.subset_by != "blocks":
         input_flags = replace(input_flags, block_size=None)
-    model, compute, selection = model_flags.settings(), compute_flags.settings(), input_flags.settings()
+    model_flags.settings()
+    compute, selection = compute_flags.settings(), input_flags.settings()
     # With the subset's own seed, the first block to be drawn would also be the first to be held out.
     choices = given(fraction=holdout, block_size=side, test=test, test_values=test_values)
     split = Holdout(by=holdout_by, seed=selection.seed + 1, **choices)
@@ -57,8 +59,10 @@ def validate(
     from mixfield.inference.settings import Search
 
     search = Search(fix=parse_theta(fix, "--fix"))
+    model_flags.check(searched=search.fix, time=has_time(data, selection))
     points, held_out = read_split(data, selection, split)
     tell_notes(data, points.notes)
+    model = model_flags.for_data(points, searched=search.fix)
     model_flags.note_degrees(points.geographic)
     fitted, tested = points.take(~held_out), points.take(held_out)
     with (
@@ -72,6 +76,8 @@ def validate(
             compute=compute,
             search=search,
             covariates=fitted.covariates,
+            time=fitted.time,
+            error=fitted.error,
             progress=lambda done, factorizations, best: show(f"{factorizations} factorizations"),
         )
         scores = [_scores(fit, tested, values) for fit, values in zip(fits, tested.values, strict=True)]
@@ -80,7 +86,7 @@ def validate(
             print_json({"replicate": replicate} | fit_record(fit) | scored)
         else:
             lines = {label: f"{scored[key]:.6g}" for key, label in _LABELS.items() if scored[key] is not None}
-            print_lines(fit_lines(fit) | lines, replicate, len(fits))
+            print_lines(fit_lines(fit, points.description) | lines, replicate, len(fits))
         warn_of_status(fit, f"replicate {replicate}: " * (len(fits) > 1))
     if all(fit.theta is None for fit in fits):
         raise NumericalError("there is no estimate to krige with, for the reason above")
@@ -97,10 +103,11 @@ _LABELS = {
 
 
 def _scores(fit: "Fit", tested: "Observations", values: "Floats") -> dict[str, Any]:
-    """The forecasts are of observations, so they include the nugget."""
+    """The forecasts are of observations, so they include the nugget and any known errors."""
     from mixfield.inference.scores import score
 
     scored = dict.fromkeys([*_LABELS, "uncertainty_sum"]) | {"held_out": len(values)}
     if fit.theta is None:
         return scored
-    return scored | asdict(score(fit.predict(tested.locations, covariates=tested.covariates), values))
+    prediction = fit.predict(tested.locations, covariates=tested.covariates, time=tested.time)
+    return scored | asdict(score(prediction, values, error=tested.error))

@@ -3,13 +3,27 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import xarray as xr
 
 from mixfield.data.description import Description
 from mixfield.data.names import described, find, matches
+from mixfield.data.netcdf.file import attribute, is_netcdf, opened
 from mixfield.data.selection import Selection
 from mixfield.errors import InputError
+
+
+def is_fit(dataset: xr.Dataset) -> bool:
+    return attribute(dataset, "kind") == "fit" and "format_version" in dataset.attrs
+
+
+def brings_time(path: Path) -> bool:
+    """Whether this file is a fit of space and time."""
+    if not is_netcdf(path):
+        return False
+    with opened(path) as dataset:
+        return is_fit(dataset) and "time" in dataset.variables
 
 
 def covariate_names(dataset: xr.Dataset) -> list[str]:

@@ -17,6 +17,7 @@ from mixfield.data.netcdf.coordinates import REPLICATE, coordinates_of, given_co
 from mixfield.data.netcdf.file import attribute, dimensions, opened
 from mixfield.data.netcdf.fit_data import (
     covariate_names,
+    is_fit,
     stored_covariates,
     stored_description,
     stored_selection,
@@ -53,7 +54,7 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
     with opened(path) as dataset:
         if attribute(dataset, "kind") in ("fit", "simulation") and "z" in dataset.variables:
             selection = replace(selection, z=selection.z or "z")
-        if _is_fit(dataset):
+        if is_fit(dataset):
             read_stored(path, "fit")
             selection = stored_selection(dataset, selection)
             if "y" not in dataset.variables:
@@ -95,7 +96,7 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
         )
         kind = "the speed from variables" if selection.speed else "variable"
         points = points.noting(f"value: {kind} {listing([field.name for field in fields])}")
-        if _is_fit(dataset) and not covariates and (unused := covariate_names(dataset)):
+        if is_fit(dataset) and not covariates and (unused := covariate_names(dataset)):
             points = points.noting(
                 f"left out the fit's covariates: take them with --covariates {','.join(unused)}"
             )
@@ -209,10 +210,6 @@ def _doubts(x: xr.DataArray, y: xr.DataArray) -> list[str]:
     return []
 
 
-def _is_fit(dataset: xr.Dataset) -> bool:
-    return attribute(dataset, "kind") == "fit" and "format_version" in dataset.attrs
-
-
 def _space_of(
     value: xr.DataArray, coordinates: Sequence[xr.DataArray], time: xr.DataArray | None
 ) -> list[str]:
@@ -246,7 +243,7 @@ def _description(
     chosen: dict[str, int],
 ) -> Description:
     value = fields[0]
-    if _is_fit(dataset) and "description" in dataset.attrs:
+    if is_fit(dataset) and "description" in dataset.attrs:
         saved = stored_description(dataset)
         at = chosen.get(REPLICATE)
         return saved if at is None else replace(saved, planes=saved.planes[at : at + 1])
