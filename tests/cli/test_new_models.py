@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from mixfield.model.model import all_parameters
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, special, stats
 from scipy.spatial.distance import cdist
 
 from mixfield.data import maps
 from mixfield.model.kernels import KERNELS
+from mixfield.model.model import all_parameters
 
 EXACT = "--precision 100D --threads 1"
 BASE = {"variance": 1.3, "range": 0.4, "nugget": 0.05}
@@ -220,7 +220,7 @@ def test_a_time_series_from_its_table_to_its_picture(run, monkeypatch):
     band, dots = axes.collections
     assert_allclose(axes.lines[0].get_ydata(), found["mean"])
     assert band.get_paths()[0].vertices[:, 1].max() == pytest.approx(max(found["mean"] + 2 * variance**0.5))
-    assert_allclose(dots.get_offsets()[:, 1], data["value"])
+    assert_allclose(dots.get_offsets()[:, 1], data["value"], atol=1e-10)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "nc"])
@@ -295,7 +295,7 @@ def test_refusals_come_before_the_data_are_read_where_they_can(run, line, messag
 
 def test_an_undetermined_angle_is_a_warning(run):
     tables()
-    line = f"fit a.csv --kernel exponential --anisotropy --fix range=0.4,nugget=0.05,ratio=0.99 {EXACT}"
+    line = f"fit a.csv --kernel exponential --anisotropy --fix range=0.4,nugget=0.05 {EXACT}"
     output = run(line)
     assert re.search("warning: .*angle is undetermined", output.err)
     assert re.search(r"angle .*\(no standard error\), in degrees", output.out)

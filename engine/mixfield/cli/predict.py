@@ -22,6 +22,7 @@ from mixfield.errors import InputError
 if TYPE_CHECKING:
     from mixfield.arrays import Floats
     from mixfield.data.description import Description
+    from mixfield.data.observations import Observations
     from mixfield.inference.results import Prediction
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mixfield.data.description import Description
     from mixfield.inference.fitted import Fit
     from mixfield.inference.results import Arithmetic, Likelihood
 
@@ -28,7 +29,7 @@ def print_lines(lines: Lines, replicate: int, replicates: int) -> None:
     if replicates > 1:
         print("\n" * (replicate > 0) + f"replicate {replicate}")
     for label, text in lines.items():
-        print(f"{label:<16}{text}")
+        print(f"{label:<15} {text}")
 
 
 def arithmetic_record(arithmetic: "Arithmetic") -> dict[str, Any]:
@@ -98,8 +99,12 @@ def _estimate(value: float, error: float | None) -> str:
     return f"{value:.6g} " + ("(no standard error)" if error is None else f"(standard error {error:.3g})")
 
 
-def fit_lines(fit: "Fit") -> Lines:
+def fit_lines(fit: "Fit", data: "Description") -> Lines:
+    from mixfield.cli.parameter_units import length_unit, units_of
+
     model = f"{fit.model.family.name} kernel, {fit.model.distance} distance, trend {fit.model.trend}"
+    model += ", anisotropic" * fit.model.anisotropy + ", in space and time" * bool(fit.model.time)
+    model += ", with known errors" * bool(fit.model.error)
     lines = {"n": str(fit.n), "status": fit.status, "method": fit.method, "model": model}
     if fit.message and fit.status == "converged":
         lines["note"] = fit.message
@@ -111,9 +116,13 @@ def fit_lines(fit: "Fit") -> Lines:
         else:
             lines[name] = f"{value:.6g} (fixed)"
     if fit.theta is not None:
+        for name, units in units_of(fit.model, fit.theta, data).items():
+            if name in lines:
+                lines[name] += f", in {units}"
         distance = fit.model.effective_range(fit.theta)
-        unit = "in the coordinates' units" if fit.model.distance == "euclidean" else "km"
-        lines["effective range"] = f"{distance:.4g} {unit}, where the correlation falls to 0.05"
+        unit = length_unit(fit.model, data) or "in the coordinates' units"
+        where = " along the long axis" * fit.model.anisotropy + " at one time" * bool(fit.model.time)
+        lines["effective range"] = f"{distance:.4g} {unit}, where the correlation{where} falls to 0.05"
     if fit.microergodic is not None:
         lines["microergodic"] = _estimate(fit.microergodic, fit.microergodic_error)
     cost = {"factorizations": f"{fit.factorizations:.4g}", "seconds": f"{fit.seconds:.3g}"}

@@ -58,8 +58,8 @@ class SavedFit:
         same = all(_equal(*pair) for pair in pairs)
         if (fit.error is None) != (data.error is None) or (same and not _equal(fit.error, data.error)):
             warn(
-                "the known errors here are not those that were fitted: the fit's nugget is the noise that its "
-                "own errors left over, so fit again with these unless that noise is the same"
+                "the known errors here are not those that were fitted: the fit's nugget is the noise that "
+                "its own errors left over, so fit again with these unless that noise is the same"
             )
         if not same:
             warn(
@@ -120,7 +120,8 @@ def _check_counts(fit: Fit, data: Observations) -> None:
     if (had := fit.locations.shape[1]) != (has := data.locations.shape[1]):
         flags = "--x and --y" if 1 in (had, has) else "--z"
         raise InputError(
-            f"the fit has {had} coordinate{'s' * (had > 1)}, and the data have {has}: give {flags} as for the fit"
+            f"the fit has {had} coordinate{'s' * (had > 1)}, and the data have {has}: "
+            f"give {flags} as for the fit"
         )
 
 

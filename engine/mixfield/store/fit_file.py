@@ -38,14 +38,19 @@ def save_fits(
     first = fits[0]
     if not all(_same(getattr(fit, name), getattr(first, name)) for fit in fits for name in _SHARED):
         raise InputError("these fits have different locations or covariates: save each in a file of its own")
-    if description is None and (names := list(first.coordinate_names)):
-        description = Description(names=names, coordinates=[{"long_name": name} for name in names])
+    description = description or _described(first)
     dataset = fields_dataset(first.locations, np.array([fit.values for fit in fits]), description)
     if first.covariates is not None:
         dataset["covariates"] = (("point", "covariate"), first.covariates)
-    for name in ("time", "error"):
-        if (numbers := getattr(first, name)) is not None:
-            dataset[name] = ("point", numbers)
+    if description is not None and first.time is not None:
+        dataset["time"] = ("point", first.time, description.time)
+    if description is not None and first.error is not None:
+        units = {key: text for key, text in description.value.items() if key == "units"}
+        dataset["error"] = (
+            "point",
+            first.error,
+            {"long_name": "known standard deviation of the value"} | units,
+        )
     if first.covariate_names:
         dataset.coords["covariate"] = list(first.covariate_names)
     dataset["result_version"] = ("replicate", [fit.result_version for fit in fits])
@@ -71,6 +76,19 @@ def save_fits(
         padded = [[*fit.coefficients, *[math.nan] * (most - len(fit.coefficients))] for fit in fits]
         dataset["coefficients"] = (("replicate", "coefficient"), padded)
     write_netcdf(dataset.assign_coords(parameter=parameters), Path(path), kind=KIND, settings=settings)
+
+
+def _described(fit: Fit) -> Description | None:
+    """The names that a fit made in Python knows, if there are any."""
+    if not fit.coordinate_names and fit.time is None and fit.error is None:
+        return None
+    names = list(fit.coordinate_names or "xyz"[: fit.locations.shape[1]])
+    time, error = (
+        None if getattr(fit, role) is None else name if isinstance(name, str) else role
+        for role, name in (("time", fit.model.time), ("error", fit.model.error))
+    )
+    coordinates = [{"long_name": name} for name in names]
+    return Description(names=names, coordinates=coordinates, time_name=time, error_name=error)
 
 
 def _own_kernel(kernel: Kernel) -> dict[str, Any]:
