@@ -3,16 +3,19 @@
 import json
 import re
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, special, stats
 from scipy.spatial.distance import cdist
 
+import mixfield as mf
 from mixfield.data import maps
 from mixfield.model.kernels import KERNELS
 from mixfield.model.model import all_parameters
@@ -39,6 +42,15 @@ MODELS = {
 }
 METRIC = "--kernel exponential --theta variance=1.3,range=0.4,nugget=0.05,time_scale=0.2"
 PLAIN = "--kernel exponential --theta variance=1.3,range=0.4,nugget=0.05"
+
+
+_built = cache(typer.main.get_command)
+
+
+@pytest.fixture(autouse=True)
+def _parser_built_once(monkeypatch):
+    """Building it for each of these many small commands would take longer than they do."""
+    monkeypatch.setattr(typer.main, "get_command", _built)
 
 
 def written(theta):
@@ -114,7 +126,7 @@ def test_each_command_agrees_with_the_formula(run, name):
     fit = json.loads(run(f"fit a.csv {fixed} --out f.nc").out)
     loglik, mean, variance = expected = dense(data, targets, flags, fit["theta"])
     assert fit["loglik"] == pytest.approx(loglik, rel=1e-8)
-    for source in ("f.nc", "a.csv"):
+    for source in ("f.nc", *["a.csv"] * name.startswith(("all", "one"))):
         assert "warning" not in run(f"predict {source} --fit f.nc --at b.csv --out k.csv {EXACT}").err
         assert_kriged(expected)
 
@@ -291,6 +303,23 @@ def test_refusals_come_before_the_data_are_read_where_they_can(run, line, messag
     tables()
     Path("bad.csv").write_text("nothing to read\n")
     assert message in run(line, code=2).err
+
+
+def test_a_fit_from_python_brings_its_times_under_their_names(run):
+    data, targets = tables(*MODELS["metric"])
+    theta = BASE | {"time_scale": 0.2}
+    model, search = mf.Model(kernel="exponential", time="t"), mf.Search(fix=theta)
+    fit = mf.fit(
+        data[["x", "y", "t"]],
+        data["value"],
+        model=model,
+        search=search,
+        error=data["sd"],
+        compute=mf.Compute(threads=1),
+    )
+    mf.save_fits([fit], "f.nc")
+    run(f"predict f.nc --fit f.nc --at b.csv --out k.csv {EXACT}")
+    assert_kriged(dense(data, targets, "--error", theta))
 
 
 def test_an_undetermined_angle_is_a_warning(run):

@@ -75,7 +75,7 @@ def test_a_designs_own_locations_give_its_fields_again():
     ("n", "more", "message"),
     [
         (1e3, {}, "whole number"),
-        ([1, 2, 3], {}, "sites have shape"),
+        ([[1, 2, 3, 4]], {}, "have shape"),
         (SITES, {"design": "uniform"}, "design"),
     ],
 )

@@ -118,6 +118,9 @@ def test_one_dimensional_netcdf_variables():
         assert read(dataset, **choices).columns().tolist() == [[DAY, 3.5], [DAY + 2, 4.5]]
     with pytest.raises(InputError, match="give --x alone"):
         read(two, value="flow")
+    numbered = xr.Dataset({"flow": ("station", [3.5, 4.5])}, {"station": [7, 9]})
+    assert "say so with --x station" in " ".join(read(numbered).notes)
+    assert "warning" not in " ".join(read(numbered, x="station").notes + read(series).notes)
     section = xr.Dataset({"v": (("time", "km"), [[1.0], [2.0]])}, times | {"km": [5.0]})
     assert read(section, x="km", time="time").columns().tolist() == [[5, 1, DAY], [5, 2, DAY + 2]]
 

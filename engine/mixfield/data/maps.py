@@ -108,7 +108,7 @@ def draw_maps(targets: Targets, places: Floats, prediction: Prediction, data: Ob
     figure = Figure(figsize=tuple(inches), layout="compressed")
     quantity = data.description.quantity
     figure.suptitle(_title(targets, data))
-    dots = "the data" if data.time is None else "all times' data"
+    dots = "the data" if data.time is None else "the data of all times"
     layers = (
         ("Mean", prediction.mean, "viridis"),
         (f"Standard deviation (dots: {dots})", np.sqrt(prediction.variance), "magma_r"),

@@ -9,7 +9,7 @@ from mixfield.data import filters
 from mixfield.data.fill_codes import warn_of_fill_codes
 from mixfield.data.names import listing
 from mixfield.data.netcdf.axes import candidates, lone_pair
-from mixfield.data.netcdf.coordinates import REPLICATE, given_coordinates, only_coordinate
+from mixfield.data.netcdf.coordinates import REPLICATE, doubts_about_guess, given_coordinates, only_coordinate
 from mixfield.data.netcdf.file import is_netcdf, opened
 from mixfield.data.netcdf.points import check_roles, netcdf_points, present, time_and_error
 from mixfield.data.netcdf.slices import completed, dimensions_of, selected, spatial_dimensions
@@ -69,6 +69,8 @@ def _netcdf_sites(path: Path, selection: Selection) -> tuple[Observations, Float
         check_room(_BYTES_FOR_A_CELL * cells, f"a grid of {shown(cells)} cells", "give a smaller grid")
         # The mask is read as a covariate is.
         points = netcdf_points(dataset, coordinates, masks, chosen, sizes, time, error)
+        if selection.x is None:
+            points = points.noting(*doubts_about_guess(coordinates, time))
         return replace(points, covariates=None), None if points.covariates is None else points.covariates[
             :, 0
         ]

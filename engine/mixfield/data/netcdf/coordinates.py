@@ -6,6 +6,7 @@ import xarray as xr
 
 from mixfield.data.names import listing
 from mixfield.data.netcdf.axes import candidates, pair_for
+from mixfield.data.netcdf.file import attribute
 from mixfield.data.netcdf.time_variables import time_variable
 from mixfield.data.netcdf.variables import named, names_in
 from mixfield.data.selection import Selection
@@ -41,6 +42,17 @@ def coordinates_of(
         f"it is not clear which variables are the coordinates of {value.name}: name them with --x and --y, "
         f"from {listing(names_in(dataset))}. For one dimension, give --x alone"
     )
+
+
+def doubts_about_guess(coordinates: Sequence[xr.DataArray], time: xr.DataArray | None) -> list[str]:
+    """A warning for an only coordinate that no flag named, and that may be the numbers of stations."""
+    first = coordinates[0]
+    known = str(first.name).casefold() == "x" or attribute(first, "units") or first is time
+    warning = (
+        f"warning: {first.name} was taken as the only coordinate, although it has no units: if its numbers "
+        f"are distances or times, say so with --x {first.name}"
+    )
+    return [warning] if len(coordinates) == 1 and not known else []
 
 
 def only_coordinate(

@@ -13,7 +13,7 @@ from mixfield.arrays import Floats
 from mixfield.data.description import Description, holds_dates
 from mixfield.data.names import listing
 from mixfield.data.netcdf.axes import GEOGRAPHIC, axis, in_radians
-from mixfield.data.netcdf.coordinates import REPLICATE, coordinates_of, given_coordinates
+from mixfield.data.netcdf.coordinates import REPLICATE, coordinates_of, doubts_about_guess, given_coordinates
 from mixfield.data.netcdf.file import attribute, dimensions, opened
 from mixfield.data.netcdf.fit_data import (
     covariate_names,
@@ -102,6 +102,8 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
             )
         if attribute(dataset, "kind") == "simulation":
             points = points.noting(*_left_out(dataset, [*coordinates, *extra]))
+        if not given:
+            points = points.noting(*doubts_about_guess(coordinates, time))
         mask = stacked(of_masks, sizes)[:, 0] if masks else None
         return points.noting(*notes_on([*slices, *of_masks])), mask
 

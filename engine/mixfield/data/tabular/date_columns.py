@@ -44,7 +44,7 @@ def numbers_or_dates(table: Table, name: str, calendar: str) -> tuple[Floats, At
             f"warning: only some times in column {name} state a zone, and the others are taken as UTC: "
             "if they are local times, give each its zone, as in 2024-01-31T18:30+01:00"
         )
-    return pd.Series(days, texts.index).reindex(table.cells.index).to_numpy(np.float64), about, notes
+    return np.asarray(pd.Series(days, texts.index).reindex(table.cells.index), np.float64), about, notes
 
 
 def _texts(table: Table, name: str) -> "pd.Series[str]":
