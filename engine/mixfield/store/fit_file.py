@@ -34,7 +34,18 @@ def save_fits(
     settings: Mapping[str, Any] = MappingProxyType({}),
     description: Description | None = None,
 ) -> None:
-    """The fits must share their locations and covariates. A number that a fit lacks is stored as NaN."""
+    """Write fits and their data to a NetCDF file, as `mixfield fit --out` does.
+
+    The fits must share their locations and covariates. A number that a fit lacks is stored as NaN.
+
+    >>> import mixfield as mf
+    >>> model = mf.Model(kernel="exponential")
+    >>> field = mf.simulate(100, {"variance": 1.5, "range": 0.1}, model=model, seed=1)
+    >>> fit = mf.fit(field.locations, field.values[0], model=model)
+    >>> mf.save_fits([fit], "fit.nc")
+    >>> len(mf.load_fits("fit.nc"))
+    1
+    """
     first = fits[0]
     if not all(_same(getattr(fit, name), getattr(first, name)) for fit in fits for name in _SHARED):
         raise InputError("these fits have different locations or covariates: save each in a file of its own")
@@ -119,7 +130,20 @@ def _same(first: Floats | None, second: Floats | None) -> bool:
 
 
 def load_fits(path: Path | str, *, kernels: Sequence[Kernel] = ()) -> list[Fit]:
-    """The fits as they were saved, ready to predict. A warning names any that a fault may have touched."""
+    """Read the fits in a file, ready to predict. A warning names any that a known fault may have touched.
+
+    Args:
+        kernels: The `Kernel` of your own, if one was fitted, since a file holds no code.
+
+    >>> import mixfield as mf
+    >>> model = mf.Model(kernel="exponential")
+    >>> field = mf.simulate(100, {"variance": 1.5, "range": 0.1}, model=model, seed=1)
+    >>> fit = mf.fit(field.locations, field.values[0], model=model)
+    >>> mf.save_fits([fit], "fit.nc")
+    >>> (again,) = mf.load_fits("fit.nc")
+    >>> again.theta == fit.theta
+    True
+    """
     dataset = open_netcdf(Path(path), KIND)
     try:
         locations = np.column_stack([dataset[axis].values for axis in "xyz" if axis in dataset.coords])
