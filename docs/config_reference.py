@@ -42,11 +42,15 @@ def reference() -> str:
 
 
 def _section(title: str, schema: Schema) -> Iterator[str]:
-    yield f"\n## {title}\n\n{schema['description']}\n\n| Key | Takes | Default | Meaning |\n|---|---|---|---|"
+    yield f"\n## {title}\n\n{_paragraph(schema)}\n\n| Key | Takes | Default | Meaning |\n|---|---|---|---|"
     required = schema.get("required", [])
     for key, entry in sorted(schema["properties"].items(), key=lambda item: item[0] not in required):
         default = "required" if key in required else _default(entry.get("default"))
-        yield f"| `{key}` | {_kind(entry)} | {default} | {entry['description']} |"
+        yield f"| `{key}` | {_kind(entry)} | {default} | {_paragraph(entry)} |"
+
+
+def _paragraph(entry: Schema) -> str:
+    return " ".join(entry["description"].split())
 
 
 def _default(value: object) -> str:

@@ -13,6 +13,7 @@ from mixfield.campaign.dataset_files import locate
 from mixfield.campaign.earlier_runs import take_over
 from mixfield.campaign.jobs import Fields, FitJob, Job, SimulateJob, SubsetJob, TimingJob
 from mixfield.inference.settings import Compute, Model, Search
+from mixfield.model.model import all_parameters
 from mixfield.released import in_snakemakes_main_process
 from mixfield.solver.compute import AUTO
 
@@ -75,6 +76,12 @@ class Plan:
     @property
     def fit_jobs(self) -> list[FitJob]:
         return [step.job for step in self.fits.values() if isinstance(step.job, FitJob)]
+
+    @property
+    def parameters(self) -> list[str]:
+        """Those of the models that are fitted, in the order of their declarations."""
+        fitted = {name for model in {job.model for job in self.fit_jobs} for name in model.parameters}
+        return [name for name in all_parameters() if name in fitted]
 
     @property
     def stages(self) -> dict[str, dict[str, Step]]:
@@ -180,7 +187,7 @@ class Plan:
                 data=case.data,
                 case=case.label,
                 fields=Fields(seed=self.campaign.seed, process=process, n=n, replicates=scaling.replicates),
-                model=Model(kernel=process.kernel, trend="none"),
+                model=process.true_model,
                 repeat=scaling.repeat,
                 computes=self._computes(scaling),
                 ranks=ranks if scaling.ranks else None,
@@ -192,10 +199,11 @@ class Plan:
 
 
 def _has_truth(source: Scenario | Dataset, model: Model) -> bool:
-    """Whether the fitted model holds the true one."""
+    """Whether the true parameters are a value of the fitted model's."""
     if not isinstance(source, Scenario) or source.fix.given():
         return False
-    return model.kernel == source.kernel and (model.nugget or not source.theta.nugget)
+    same = replace(model, nugget=False, trend="none", reml=False) == source.true_model
+    return same and (model.nugget or not source.theta.given().get("nugget"))
 
 
 def default_batch_size(n: int | None, method: str) -> int:

@@ -35,11 +35,12 @@ def init(
       mixfield init trial
       mixfield init rain --data stations.xlsx --value rainfall --trend linear
       mixfield init wind --data wrfout.nc --speed U10,V10 --select time=0
+      mixfield init floats --data argo.csv --value temperature --time date --error sd
     """
     if data is None and (model_flags, input_flags) != (ModelFlags(), InputFlags()):
         raise InputError("MODEL and INPUT flags describe a file: give it with --data, or leave them out")
-    model_flags.settings()
     selection = input_flags.settings()
+    model_flags.check(time=selection.time is not None)
 
     from mixfield.campaign.starter import CONFIG, dataset_config, simulated_config, write_campaign
 
@@ -62,6 +63,14 @@ def _study(data: Path, selection: Selection, flags: ModelFlags) -> tuple[dict[st
         selection = replace(selection, subset=FIRST_SUBSET if len(points.rows) > FIRST_SUBSET else None)
         if selection.subset:
             tell(f"the config draws {FIRST_SUBSET} points, for a quick first run: raise `subset` for more")
+    if selection.time is not None and points.time is None:
+        # A time series has its time as its one coordinate.
+        selection = replace(selection, x=selection.time, time=None)
+    # A fit file brings its times and known errors with no flag, and a config names them.
+    if points.time is not None:
+        selection = replace(selection, time=selection.time or points.description.time_name)
+    if points.error is not None:
+        selection = replace(selection, error=selection.error or points.description.error_name)
     defaults = asdict(Selection(seed=selection.seed))
     dataset = {"path": str(data.absolute())} | {
         key: str(value.absolute()) if isinstance(value, Path) else value
@@ -69,5 +78,10 @@ def _study(data: Path, selection: Selection, flags: ModelFlags) -> tuple[dict[st
         if value != defaults[key]
     }
     # Real data have noise, and often repeated sites.
-    model = {"nugget": True} | ({"distance": "chordal"} if points.geographic else {})
-    return dataset, model | given(**asdict(flags))
+    model = {"nugget": True} | given(**asdict(flags))
+    if points.geographic and model.get("anisotropy"):
+        flags.note_degrees(points.geographic)
+    elif points.geographic:
+        model.setdefault("distance", "chordal")
+    flags.for_data(points).check_sites(points.locations.shape[1])
+    return dataset, model

@@ -43,5 +43,16 @@ def words(column: pd.Series) -> str:
     return " or ".join(dict.fromkeys(column))
 
 
+def models(fits: pd.DataFrame) -> str:
+    """For a caption: `matern kernel`, or `matern kernel, with anisotropy, with or without time`."""
+    features = {"anisotropy": "anisotropy", "space_time": "time", "known_errors": "known errors"}
+    used = [
+        f"{'with' if fits[column].all() else 'with or without'} {feature}"
+        for column, feature in features.items()
+        if column in fits and fits[column].any()
+    ]
+    return ", ".join([f"{words(fits['kernel'])} kernel", *used])
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -16,6 +16,7 @@ _TEXT = {
     "fits": text_columns(FitRow),
     "timings": text_columns(TimingRow),
     "speedups": text_columns(TimingRow),
+    "variograms": [*CELL, "curve"],
     "maps": ["map", "tiles"],
     "provenance": ["file", "versions", "hardware", "notes"],
 }

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass, replace
 
 from mixfield.campaign.cluster.site import Nodes
+from mixfield.campaign.config.fitted_model import estimated
 from mixfield.campaign.config.kinds import Section
 from mixfield.campaign.jobs import FitJob, SimulateJob, TimingJob
-from mixfield.inference.settings import Compute
+from mixfield.inference.settings import PARAMETERS, Compute
 from mixfield.linalg.bands import Bands, default_tile_size
 from mixfield.linalg.grid import squarest
 from mixfield.solver.compute import AUTO
@@ -20,6 +21,8 @@ _KEPT_ON_DOUBLING = 0.95
 """The efficiency that is left each time the cores or GPUs double."""
 
 _FACTORIZATIONS = {"fast": 15, "paper": 250, "fused": 3}
+_FACTORIZATIONS_OF_A_LONG_SEARCH = 30
+"""With parameters beyond the default model's, or a likelihood with many peaks."""
 _FACTORIZATIONS_OF_A_FUSED_GRID = 200
 _GUIDE_SECONDS_FOR_A_POINT = 3e-4
 _START_SECONDS = 10
@@ -116,10 +119,18 @@ def work_of(job: Section, n: int, targets: int) -> Work:
     fits, method = job.last - job.first + 1, job.search.method
     n = max(1, n - targets)
     # Kriging factors once more, and solves for each target in n^2 operations.
-    each = min(_FACTORIZATIONS[method], job.search.max_evaluations) + 1 + 3 * targets / n
+    each = min(_factorizations(job), job.search.max_evaluations) + 1 + 3 * targets / n
     count = fits * each + _FACTORIZATIONS_OF_A_FUSED_GRID * (method == "fused")
     checks = ((_in_fp64(job.compute), fits + 1),) * job.verify
     return Work(n, ((job.compute, count), *checks), fits, targets, guided=fits * (method != "paper"))
+
+
+def _factorizations(job: FitJob) -> int:
+    """In the search for one replicate."""
+    further = set(estimated(job.model, dict(job.search.fix))) - set(PARAMETERS)
+    is_long = bool(further) or job.model.family.has_many_peaks
+    # Fusion leaves most such searches to fits of their own.
+    return max(_FACTORIZATIONS[job.search.method], _FACTORIZATIONS_OF_A_LONG_SEARCH * is_long)
 
 
 def _in_fp64(compute: Compute) -> Compute:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
+from mixfield.campaign.config.fitted_model import FittedModel, check_search
 from mixfield.campaign.config.kinds import (
     MOST_JOBS,
     Count,
@@ -21,36 +22,7 @@ from mixfield.campaign.config.kinds import (
 )
 from mixfield.campaign.config.sources import Dataset, Scenario
 from mixfield.campaign.config.sweeps import MOST_CASES, Case, Sweep, spread
-from mixfield.inference.settings import Compute, Model, Search
-from mixfield.model.kernels import DEFAULT
-
-
-class FittedModel(Section):
-    """The model that is fitted, which need not be the true one."""
-
-    kernel: str | None = None
-    """`powered-exponential`, `matern` or `exponential`. By default the scenario's own, or else the first."""
-    nugget: bool | None = None
-    """Whether to estimate a nugget. By default, only for a scenario that has one."""
-    trend: str | None = None
-    """`none`, `constant` or `linear`. By default `constant`, or `none` with the `paper` method."""
-    distance: str = Model.distance
-    """Or, for a dataset in degrees, `great-circle` or `chordal`."""
-    reml: bool = False
-    """Maximise the restricted likelihood."""
-
-    def resolve(self, source: Scenario | Dataset) -> Model:
-        if isinstance(source, Scenario):
-            kernel, nugget, unit_square = source.kernel, bool(source.theta.nugget), True
-        else:
-            kernel, nugget, unit_square = DEFAULT, False, source.scale
-        model = Model(**{"kernel": kernel, "nugget": nugget, **self.model_dump(exclude_none=True)})
-        if unit_square and model.distance != "euclidean":
-            raise ValueError(f"{model.distance} distance needs degrees, not the unit square")
-        for setting in ("fix", "start"):
-            for name, value in getattr(source, setting).given().items():
-                model.check_parameter(name, value)
-        return model
+from mixfield.inference.settings import Compute, Search
 
 
 class Study(Section):
@@ -204,7 +176,7 @@ class Campaign(Section):
             _check_defined(f"fits.{name}.data", arm.data, list(self.sources))
             for case in self._checked_cases(f"fits.{name}", arm):
                 try:
-                    case.study.model.resolve(case.source)
+                    check_search(case.study.model.resolve(case.source), case.study.method, case.source)
                 except ValueError as error:
                     where = case.data + f" with {case.label}" * bool(case.label)
                     raise ValueError(f"fits.{name}.model, on {where}: {error}") from None

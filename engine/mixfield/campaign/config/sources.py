@@ -5,28 +5,43 @@ from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from types import MappingProxyType
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    create_model,
+    model_validator,
+)
 
-from mixfield.campaign.config.kinds import Number, Positive, Section, Size
+from mixfield.campaign.config.kinds import Count, Number, Positive, Section, Size
 from mixfield.data.selection import Holdout, Selection
 from mixfield.errors import InputError
-from mixfield.inference.settings import Model
-from mixfield.model.kernels import DEFAULT
+from mixfield.inference.settings import Model, Theta
+from mixfield.model.kernels import DEFAULT, KERNELS
+from mixfield.model.model import all_parameters
+from mixfield.model.parameters import ANGLE, RATIO, TIME_SCALE
+
+KERNEL_NAMES = "One of " + ", ".join(f"`{name}`" for name in KERNELS)
+
+if TYPE_CHECKING:
+    _Declared = Section
+else:
+    _Declared = create_model(
+        "Declared",
+        __base__=Section,
+        **{
+            name: (Number | None, Field(None, description=each.meaning or "A kernel's own parameter."))
+            for name, each in all_parameters().items()
+        },
+    )
 
 
-class Parameters(Section):
+class Parameters(_Declared):
     """Values for any of the covariance parameters."""
-
-    variance: Number | None = None
-    """Of the field, without the nugget."""
-    range: Number | None = None
-    """As the kernel defines it. The powered exponential's is outside the power."""
-    smoothness: Number | None = None
-    """The exponential kernel has none."""
-    nugget: Number | None = None
-    """The variance of independent noise."""
 
     def given(self) -> dict[str, float]:
         return self.model_dump(exclude_none=True)
@@ -61,15 +76,33 @@ class Bounds(Section):
         return self
 
 
+def implied_model(kernel: str, theta: Theta, error: bool) -> Model:
+    """The zero-mean model that has these parameters."""
+    return Model(
+        kernel=kernel,
+        trend="none",
+        anisotropy=ANGLE.name in theta or RATIO.name in theta,
+        time=TIME_SCALE.name in theta or bool(Model(kernel=kernel).family.of_time),
+        error=error,
+    )
+
+
 class Process(Section):
     """A zero-mean Gaussian process on the unit square, and where it is observed."""
 
-    kernel: str = DEFAULT
-    """Or `matern`, or `exponential`."""
+    kernel: str = Field(default=DEFAULT, description=f"{KERNEL_NAMES}.")
     theta: Truth
     """The true parameters, with either `range` or `effective_range`."""
     design: Literal["jittered-grid", "uniform", "clustered"] = "jittered-grid"
     """Where the locations lie."""
+    dimensions: Annotated[Count, Field(le=3)] = 2
+    """1 for the unit interval, 2 for the unit square, or 3 for the unit cube."""
+    error: Positive | None = None
+    """The known standard deviation of a measurement error that is added to each value, the same for all."""
+
+    @property
+    def true_model(self) -> Model:
+        return implied_model(self.kernel, self.theta.given(), self.error is not None)
 
     @model_validator(mode="after")
     def _valid(self) -> Self:
@@ -78,12 +111,17 @@ class Process(Section):
             raise ValueError("theta needs either range or effective_range, and not both")
         if "effective_range" in theta:
             theta["range"] = theta.pop("effective_range")
-        Model(kernel=self.kernel).complete(theta)
+        self.true_model.check_sites(self.dimensions)
+        self.true_model.complete(theta, self.dimensions)
         return self
 
 
 class Scenario(Process, Bounds):
-    """Zero-mean fields in the unit square, simulated in FP64 at one set of locations."""
+    """Zero-mean fields in the unit square, simulated in FP64 at one set of locations.
+
+    They are anisotropic if `theta` has an `angle` and a `ratio`. They vary in time if it has a `time_scale`,
+    or if the kernel is one of space and time. Each location then has one time, uniform from 0 to 1.
+    """
 
     n: Size
     """The number of locations, held-out ones included."""
@@ -92,6 +130,15 @@ class Scenario(Process, Bounds):
 def _position_or_label(choice: object) -> object:
     # YAML has made numbers and dates of the labels.
     return choice if type(choice) is int else str(choice)
+
+
+def _number_or_date(edge: object) -> object:
+    if isinstance(edge, bool):
+        raise ValueError("give a number, not yes or no")
+    try:
+        return float(str(edge))
+    except ValueError:
+        return str(edge)
 
 
 class File(Section):
@@ -139,9 +186,13 @@ class Extract(File):
     x: str | None = None
     """The column or variable of the first coordinate. By default it is found by its name."""
     y: str | None = None
-    """That of the second."""
+    """That of the second. `x` without `y` gives one dimension, as along a transect or in a time series."""
     z: str | None = None
     """That of a third."""
+    time: str | None = None
+    """That of each point's time, for a model of space and time: numbers, or dates, taken in days."""
+    error: str | None = None
+    """That of each value's known standard deviation."""
     value: str | None = None
     """That of the values."""
     speed: tuple[str, str] | None = None
@@ -154,10 +205,10 @@ class Extract(File):
     """For each other dimension, a position (a whole number) or a label."""
     mask: str | None = None
     """A column or variable that says which points to keep."""
-    bbox: tuple[Number, Number, Number, Number] | None = None
-    """xmin, xmax, ymin, ymax."""
+    bbox: tuple[Annotated[float | str, BeforeValidator(_number_or_date)], ...] | None = None
+    """xmin, xmax, ymin, ymax. In one dimension, xmin and xmax, which may be dates."""
     average_repeats: bool = False
-    """Take the mean of the values at a repeated location."""
+    """Take the mean of the values at a repeated location and time."""
     subset: Size | None = None
     """How many points to draw, held-out ones included, unless those come from `test`."""
     subset_by: Literal["random", "region", "blocks"] = "random"
@@ -175,7 +226,15 @@ class Extract(File):
     detrend: bool = False
     """Subtract the least-squares plane."""
     scale: bool = False
-    """Shrink the locations into the unit square, and give the values mean 0 and variance 1."""
+    """Shrink the locations into the unit square, and give the values mean 0 and variance 1.
+
+    Known errors are scaled with the values, and times stay as they are.
+    """
+
+    @property
+    def dimensions(self) -> int:
+        """As far as the keys say. Coordinates that are found by name are taken to be two."""
+        return 3 if self.z else 1 if self.x and not self.y else 2
 
     def files(self) -> dict[str, File]:
         """By the key that names each."""

@@ -20,7 +20,7 @@ Key = tuple[str | int, ...]
 Schema = dict[str, Any]
 
 _LONGEST_NUMBER = 1000
-_COLUMNS = ("x", "y", "z", "value", "mask")
+_COLUMNS = ("x", "y", "z", "time", "error", "value", "mask")
 _UNSET = (
     "null means that the key is not given. If a column is called so, put its name in quotes; "
     "otherwise write ~ to leave out this note"
@@ -134,7 +134,8 @@ class Spelling:
         types = {form.get("type") for form in schemas_at(self._kind, place)}
         if {"string", "integer"} <= types:
             return self._label(typed, path)
-        if "string" not in types:
+        # A swept `error` is a dataset's column, or a scenario's number.
+        if "string" not in types or "number" in types or (path[3:4] == ("error",) and type(value) is float):
             # Any seed is as good as another, and its fields must stay the same.
             return value if path == ("seed",) else self._number(typed, path)
         if value is None and "null" in types and not is_swept:

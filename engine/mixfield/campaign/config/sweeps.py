@@ -27,7 +27,7 @@ _OF_A_STUDY = (
     "lookahead",
     "device",
 )
-_NAMING = ("x", "y", "z", "value", "mask", "path", "member", "values", "test", "test_values")
+_NAMING = ("x", "y", "z", "time", "value", "mask", "path", "member", "values", "test", "test_values")
 _RANGES = {"theta.range": "effective_range", "theta.effective_range": "range"}
 
 _Study = TypeVar("_Study", bound=Section)

@@ -1,6 +1,6 @@
 """Fit a batch of replicates, and krige the held-out points from each estimate."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +8,12 @@ import xarray as xr
 
 from mixfield.campaign.jobs import FitJob
 from mixfield.campaign.steps.prediction import Predictor
-from mixfield.campaign.steps.rows import FitRow, to_dataset
+from mixfield.campaign.steps.rows import FitRow, parameter_columns, to_dataset
 from mixfield.campaign.steps.sample import Sample
+from mixfield.campaign.steps.truths import true_values
 from mixfield.inference.fitted import Fit
 from mixfield.inference.fitting import fit_replicates
 from mixfield.inference.journal import Journal
-from mixfield.inference.uncertainty import microergodic_of
-from mixfield.model.kernels import KERNELS
 
 
 def fit_batch(
@@ -26,7 +25,11 @@ def fit_batch(
     journal: Journal | None = None,
 ) -> xr.Dataset:
     """One row for each replicate, whatever became of it, and its predictions along `target`."""
-    observed, compute = sample.part(~sample.held_out), replace(job.compute, threads=threads, grid=grid)
+    observed = sample.as_seen_by(job.model).part(~sample.held_out)
+    compute, further = (
+        replace(job.compute, threads=threads, grid=grid),
+        parameter_columns(job.model.parameters),
+    )
     fits = fit_replicates(
         observed.locations,
         observed.values,
@@ -34,11 +37,13 @@ def fit_batch(
         compute=compute,
         search=job.search,
         covariates=observed.covariates,
+        time=observed.time,
+        error=observed.error,
         verify=job.verify,
         progress=progress,
         journal=journal,
     )
-    predictor = Predictor(sample, compute, job.verify, {} if journal is None else journal)
+    predictor = Predictor(sample, job.model, compute, job.verify, {} if journal is None else journal)
     rows = [_row(job, sample, index, fit, threads) for index, fit in enumerate(fits)]
     count = int(sample.held_out.sum())
     means, variances = np.full((2, len(fits), count + len(predictor.nodes)), np.nan)
@@ -53,11 +58,16 @@ def fit_batch(
             vars(row).update(kriged.numbers, kriging="done")
             means[index], variances[index] = kriged.mean, kriged.variance
     dataset = to_dataset(rows).assign(
+        {name: ("row", np.array([getattr(row, name, np.nan) for row in rows])) for name in further}
+    )
+    dataset = dataset.assign(
         kriging_mean=(("row", "target"), means[:, :count]),
         kriging_variance=(("row", "target"), variances[:, :count]),
     )
     if not len(predictor.nodes):
         return dataset
+    if predictor.node_time is not None:
+        dataset["node_time"] = ("node", predictor.node_time)
     return dataset.assign(
         node_location=(("node", "axis"), predictor.nodes),
         node_mean=(("row", "node"), means[:, count:]),
@@ -66,18 +76,15 @@ def fit_batch(
 
 
 def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> FitRow:
-    numbers: Mapping[str, float | None] = {
+    numbers: dict[str, float | None] = {
         "loglik": fit.loglik,
         "fp64_error": fit.fp64_error,
         "fp64_loglik": None if fit.loglik is None or fit.fp64_error is None else fit.loglik - fit.fp64_error,
-        "true_microergodic": microergodic_of(KERNELS[sample.true_kernel], sample.true_theta)
-        if sample.true_theta
-        else None,
         "microergodic": fit.microergodic,
         "microergodic_se": fit.microergodic_error,
         **(fit.theta or {}),
         **{f"{name}_se": error for name, error in fit.standard_errors.items()},
-        **{f"true_{name}": value for name, value in sample.true_theta.items()},
+        **{f"true_{name}": value for name, value in true_values(sample, job.model).items()},
     }
     row = FitRow(
         study=job.arm,
@@ -104,6 +111,9 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         true_kernel=sample.true_kernel,
         held_out=int(sample.held_out.sum()),
         result_version=fit.result_version,
+        anisotropy=job.model.anisotropy,
+        space_time=bool(job.model.time),
+        known_errors=bool(job.model.error),
     )
     for name, number in numbers.items():
         if number is not None:

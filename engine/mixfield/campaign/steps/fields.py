@@ -1,23 +1,25 @@
 """Simulate a scenario's fields."""
 
+import numpy as np
+
 from mixfield.campaign.config.size_limits import IN_A_CONFIG
 from mixfield.campaign.config.sources import Process
 from mixfield.campaign.jobs import SimulateJob
 from mixfield.campaign.steps.sample import Sample, draw_split
 from mixfield.campaign.steps.seeds import seed_for
-from mixfield.inference.designs import DESIGNS
+from mixfield.inference.designs import DESIGNS, uniform_times
 from mixfield.inference.results import Simulation
-from mixfield.inference.settings import Compute, Model
+from mixfield.inference.settings import Compute
 from mixfield.inference.simulation import check_simulation, simulate_at
 from mixfield.model.kernels import KERNELS
 from mixfield.solver.remedies import advising
 
 
 def true_theta(process: Process) -> dict[str, float]:
-    """All four parameters, with an effective range turned into the kernel's own range."""
+    """Every parameter, with an effective range turned into the kernel's own range."""
     given = process.theta.given()
     distance = given.pop("effective_range", None)
-    theta = Model(kernel=process.kernel).complete({"range": 1.0, **given})
+    theta = process.true_model.complete({"range": 1.0, **given}, process.dimensions)
     if distance is not None:
         theta["range"] = KERNELS[process.kernel].range_for(distance, theta)
     return theta
@@ -30,11 +32,15 @@ def field_seeds(seed: int, scenario: str, first: int, last: int) -> list[int]:
 def simulate_fields(
     seed: int, scenario: str, process: Process, n: int, seeds: list[int], compute: Compute
 ) -> Simulation:
-    model = Model(kernel=process.kernel, trend="none")
+    model = process.true_model
     with advising(IN_A_CONFIG):
         check_simulation(n, len(seeds), model, compute)
-    locations = DESIGNS[process.design](n, seed_for(seed, scenario, "locations"))
-    return simulate_at(locations, true_theta(process), seeds, model=model, compute=compute)
+    locations = DESIGNS[process.design](n, seed_for(seed, scenario, "locations"), process.dimensions)
+    time = uniform_times(n, seed_for(seed, scenario, "times")) if model.time else None
+    error = None if process.error is None else np.full(n, process.error)
+    return simulate_at(
+        locations, true_theta(process), seeds, model=model, compute=compute, time=time, error=error
+    )
 
 
 def simulate_sample(job: SimulateJob, threads: int, grid: str = "1x1") -> Sample:
@@ -47,6 +53,8 @@ def simulate_sample(job: SimulateJob, threads: int, grid: str = "1x1") -> Sample
         held_out=draw_split(job.n, job.holdout, seed_for(job.seed, job.name, "split")),
         seeds=seeds,
         first=job.first,
+        time=fields.time,
+        error=fields.error,
         true_kernel=job.process.kernel,
         true_theta=true_theta(job.process),
     )

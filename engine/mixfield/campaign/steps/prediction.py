@@ -20,7 +20,7 @@ from mixfield.inference.problem import Problem
 from mixfield.inference.scores import score
 from mixfield.inference.settings import Compute, Model, Theta
 
-_NODES = 4096
+_NODES, _NODES_ON_A_LINE = 4096, 512
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,13 @@ class Kriged:
 
 
 def map_nodes(sample: Sample) -> Floats:
-    """A square grid over a plane dataset, less what is far from any point. Covariates are unknown there."""
+    """A grid along a line, or over a plane less what is far from any point. Covariates are unknown there."""
     locations = sample.locations
     sides = np.ptp(locations, axis=0)
-    if sample.true_kernel or sample.covariates is not None or len(sides) != 2 or not sides.all():
+    if sample.true_kernel or sample.covariates is not None or len(sides) > 2 or not sides.all():
         return locations[:0]
+    if len(sides) == 1:
+        return np.linspace(locations.min(), locations.max(), _NODES_ON_A_LINE)[:, None]
     step = max(np.sqrt(sides.prod() / _NODES), sides.max() / 256)
     axes = (
         low + step * np.arange(0.5, max(side / step, 1))
@@ -52,29 +54,44 @@ def map_nodes(sample: Sample) -> Floats:
 
 
 class Predictor:
-    """For the replicates of one batch. With `verify`, a simulated field gets its MLOE and MMOM too."""
+    """For the replicates of one batch. With `verify`, a simulated field gets its MLOE and MMOM too.
 
-    def __init__(self, sample: Sample, compute: Compute, verify: bool, journal: Journal) -> None:
-        self._sample, self._held_out = sample, sample.part(sample.held_out)
+    A model that ignores the true field's times gets neither, since `BestPredictor` needs the same sites.
+
+    Attributes:
+        nodes, node_time: Of the map. A model of space and time is mapped at the median of the data's times.
+    """
+
+    def __init__(
+        self, sample: Sample, model: Model, compute: Compute, verify: bool, journal: Journal
+    ) -> None:
+        self._sample, self._held_out = sample, sample.as_seen_by(model).part(sample.held_out)
         self._compute, self._journal = compute, journal
-        self._true_theta = sample.true_theta if verify else {}
+        self._true_theta = sample.true_theta if verify and (model.time or sample.time is None) else {}
         self.nodes = map_nodes(sample)
         self._targets = np.vstack([self._held_out.locations, self.nodes])
+        self.node_time: Floats | None = None
+        self._target_time: Floats | None = None
+        if sample.time is not None and self._held_out.time is not None:
+            self.node_time = np.full(len(self.nodes), np.quantile(sample.time, 0.5, method="lower"))
+            self._target_time = np.concatenate([self._held_out.time, self.node_time])
 
     @cached_property
     def _truth(self) -> BestPredictor | None:
         if not self._true_theta:
             return None
-        observed = self._sample.locations[~self._sample.held_out]
-        model = Model(kernel=self._sample.true_kernel, trend="none")
-        problem = Problem(observed, np.ones((1, len(observed))), model)
-        return BestPredictor(problem, self._targets, self._true_theta, self._compute)
+        observed = self._sample.part(~self._sample.held_out)
+        ones = np.ones((1, len(observed.locations)))
+        problem = Problem(observed.locations, ones, observed.true_model, None, observed.time, observed.error)
+        return BestPredictor(problem, self._targets, self._true_theta, self._compute, self._target_time)
 
     def krige(self, fit: Fit, theta: Theta, index: int) -> Kriged:
-        values = self._held_out.values[index]
+        sample, values = self._sample, self._held_out.values[index]
         data = (fit.locations, fit.values, fit.covariates, self._targets, self._held_out.covariates, values)
-        truth = (self._sample.true_kernel, self._true_theta)
-        key = fingerprint(*data, *truth, fit.model, fit.compute, theta) / "kriging"
+        truth = (sample.true_kernel, self._true_theta)
+        # Data that have no times and no known errors add nothing to the key.
+        beside = [] if sample.time is None and sample.error is None else [sample.time, sample.error]
+        key = fingerprint(*data, *truth, fit.model, fit.compute, theta, *beside) / "kriging"
         record: dict[str, Any] | None = look_up(self._journal, key)[0]
         if record is None:
             try:
@@ -88,11 +105,13 @@ class Predictor:
     def _krige(self, fit: Fit, theta: Theta, values: Floats) -> Kriged:
         # First, so that two matrices are never held at once.
         truth = self._truth
-        problem = Problem(fit.locations, fit.values[None], fit.model, fit.covariates)
-        kriging = Kriging(problem, theta, fit.compute, self._targets, self._held_out.covariates)
+        problem = Problem(fit.locations, fit.values[None], fit.model, fit.covariates, fit.time, fit.error)
+        kriging = Kriging(
+            problem, theta, fit.compute, self._targets, self._held_out.covariates, self._target_time
+        )
         everywhere, count = kriging.predict(), len(values)
         held_out = replace(everywhere, mean=everywhere.mean[:count], variance=everywhere.variance[:count])
-        numbers = asdict(score(held_out, values))
+        numbers = asdict(score(held_out, values, error=self._held_out.error))
         numbers["clipped"] = float(everywhere.clipped)
         if truth is not None:
             numbers["mloe"], numbers["mmom"] = truth.mloe_and_mmom(kriging)

@@ -1,14 +1,16 @@
 """The columns of the tidy tables. Result files hold the same columns, as variables along `row`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from math import nan
 
 import numpy as np
 import xarray as xr
 
+from mixfield.errors import InputError
 from mixfield.inference.results import Arithmetic
+from mixfield.inference.settings import PARAMETERS
 
 FITS, TIMINGS = "campaign-fits", "campaign-timings"
 """The kinds of result file."""
@@ -65,6 +67,8 @@ class TimingRow(Row):
 
 @dataclass(kw_only=True)
 class FitRow(Row):
+    """Every table has the default model's parameters. Any others are in `parameter_columns`."""
+
     method: str
     method_used: str
     factorizations: float
@@ -100,10 +104,22 @@ class FitRow(Row):
     mmom: float = nan
     clipped: float = nan
     result_version: int = 1
+    anisotropy: bool = False
+    space_time: bool = False
+    known_errors: bool = False
 
 
 def columns(kind: type[Row]) -> list[str]:
     return [field.name for field in fields(kind)]
+
+
+def parameter_columns(parameters: Iterable[str]) -> list[str]:
+    """The columns that these parameters need beyond those of `FitRow`."""
+    others = [name for name in parameters if name not in PARAMETERS]
+    needed = [column for name in others for column in (name, f"{name}_se", f"true_{name}")]
+    if taken := [column for column in needed if column in columns(FitRow)]:
+        raise InputError(f"the table of fits has another column called {taken[0]}: rename that parameter")
+    return needed
 
 
 def defaults(kind: type[Row]) -> dict[str, object]:

@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from mixfield.arrays import Floats
 from mixfield.campaign.config.kinds import Section
+from mixfield.campaign.config.sources import implied_model
 from mixfield.data.output import open_netcdf, write_netcdf
 from mixfield.data.sampling import holdout
+from mixfield.inference.settings import Model
 
 KIND = "campaign-data"
+_OPTIONAL = {"covariates": ("point", "covariate"), "time": ("point",), "error": ("point",)}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,6 +27,7 @@ class Sample:
     Attributes:
         values: (replicates, n), numbered from `first`.
         seeds: Each replicate's: of its field in a scenario, and of its subset in a dataset.
+        time, error: Each point's time, and its value's known standard deviation, if the data have them.
         true_kernel, true_theta: Empty for a dataset.
         notes: What the reader took and dropped.
     """
@@ -34,9 +38,22 @@ class Sample:
     seeds: Sequence[int]
     first: int = 1
     covariates: Floats | None = None
+    time: Floats | None = None
+    error: Floats | None = None
     true_kernel: str = ""
     true_theta: dict[str, float] = field(default_factory=dict)
     notes: str = ""
+
+    @property
+    def true_model(self) -> Model:
+        """Of a scenario."""
+        return implied_model(self.true_kernel, self.true_theta, self.error is not None)
+
+    def as_seen_by(self, model: Model) -> "Sample":
+        """Without the times or the known errors, if the model ignores them."""
+        return replace(
+            self, time=self.time if model.time else None, error=self.error if model.error else None
+        )
 
     def part(self, points: NDArray[np.bool_]) -> "Sample":
         return replace(
@@ -45,6 +62,8 @@ class Sample:
             values=np.ascontiguousarray(self.values[:, points]),
             held_out=self.held_out[points],
             covariates=None if self.covariates is None else self.covariates[points],
+            time=None if self.time is None else self.time[points],
+            error=None if self.error is None else self.error[points],
         )
 
     def matches(self, other: "Sample") -> bool:
@@ -54,8 +73,8 @@ class Sample:
         return mine.shape == theirs.shape and bool((np.abs(mine - theirs) <= allowed).all())
 
     def _columns(self) -> Floats:
-        covariates = [] if self.covariates is None else [self.covariates]
-        return np.column_stack([self.locations, self.values.T, self.held_out, *covariates])
+        optional = [each for each in (self.covariates, self.time, self.error) if each is not None]
+        return np.column_stack([self.locations, self.values.T, self.held_out, *optional])
 
 
 def draw_split(n: int, fraction: float, seed: int) -> NDArray[np.bool_]:
@@ -78,8 +97,9 @@ def write_sample(sample: Sample, path: Path, job: Section) -> None:
             "notes": sample.notes,
         },
     )
-    if sample.covariates is not None:
-        dataset["covariates"] = (("point", "covariate"), sample.covariates)
+    for name, dimensions in _OPTIONAL.items():
+        if (array := getattr(sample, name)) is not None:
+            dataset[name] = (dimensions, array)
     write_netcdf(dataset, path, kind=KIND, settings=job.model_dump(mode="json"))
 
 
@@ -89,13 +109,16 @@ def read_sample(paths: Sequence[Path], first: int, last: int) -> Sample:
     fields = xr.concat([block[["value", "seed"]] for block in blocks], "replicate")
     fields = fields.sel(replicate=list(range(first, last + 1)))
     shared = blocks[0]
+    optional = {name: shared[name].to_numpy() for name in _OPTIONAL if name in shared}
     return Sample(
         locations=shared["location"].to_numpy(),
         values=fields["value"].to_numpy(),
         held_out=shared["held_out"].to_numpy(),
         seeds=fields["seed"].to_numpy().tolist(),
         first=first,
-        covariates=shared["covariates"].to_numpy() if "covariates" in shared else None,
+        covariates=optional.get("covariates"),
+        time=optional.get("time"),
+        error=optional.get("error"),
         true_kernel=shared.attrs["true_kernel"],
         true_theta=json.loads(shared.attrs["true_theta"]),
         notes=shared.attrs["notes"],

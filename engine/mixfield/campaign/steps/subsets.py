@@ -2,14 +2,31 @@
 
 from contextlib import ExitStack
 
-from mixfield.campaign.config.sources import in_config_words
+from mixfield.campaign.config.sources import Extract, in_config_words
 from mixfield.campaign.dataset_files import locate, obtained
 from mixfield.campaign.jobs import SubsetJob
 from mixfield.campaign.steps.sample import Sample
 from mixfield.campaign.steps.seeds import seed_for
+from mixfield.data.observations import Observations
 from mixfield.data.splits import read_split
 from mixfield.data.transforms import scale_to_unit_square, standardise
 from mixfield.errors import InputError
+
+
+def _check_named(extract: Extract, points: Observations) -> None:
+    """The fitted model follows from the keys, before the file is read, so the two must agree."""
+    if extract.time is not None and points.time is None:
+        raise InputError(
+            f"the time is the only coordinate, so this is a time series: write `x: {extract.time}` in place "
+            "of `time`"
+        )
+    names = {"time": points.description.time_name, "error": points.description.error_name}
+    for key, what in (("time", "times"), ("error", "known errors")):
+        if getattr(extract, key) is None and getattr(points, key) is not None:
+            raise InputError(
+                f"the file holds {what}: add `{key}: {names[key] or key}`. To fit without them, also add "
+                f"`{key}: false` to the study's `model`"
+            )
 
 
 def subset_sample(job: SubsetJob) -> Sample:
@@ -22,13 +39,15 @@ def subset_sample(job: SubsetJob) -> Sample:
             }
             holdout = extract.holdout(files, job.holdout, seed_for(job.seed, job.name, "split"))
             points, held_out = read_split(files["path"], extract.selection(files, seed), holdout)
-        locations, values = points.locations, points.values
+        _check_named(extract, points)
+        locations, values, errors = points.locations, points.values, points.error
         if len(values) != 1:
             raise InputError(
                 f"{files['path']} holds {len(values)} fields, and a dataset is one: choose with --value"
             )
         if extract.scale:
             locations, values = scale_to_unit_square(locations), standardise(values)
+            errors = None if errors is None else errors / points.values.std()
     except InputError as error:
         raise InputError(f"datasets.{job.name}: {in_config_words(str(error))}") from error
     return Sample(
@@ -37,5 +56,7 @@ def subset_sample(job: SubsetJob) -> Sample:
         held_out=held_out,
         seeds=[seed],
         covariates=points.covariates,
+        time=points.time,
+        error=errors,
         notes=f"Reading {job.name}: {'; '.join(points.notes)}.",
     )

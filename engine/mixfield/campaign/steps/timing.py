@@ -17,7 +17,7 @@ from mixfield.data.output import open_netcdf
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.inference.likelihood import loglik_replicates
 from mixfield.inference.results import Arithmetic
-from mixfield.inference.settings import PARAMETERS, Compute, Theta
+from mixfield.inference.settings import Compute, Model, Theta
 from mixfield.linalg.bands import default_tile_size
 from mixfield.solver.limits import allowed_cores, usable_cores
 from mixfield.solver.placement import ranks_for
@@ -32,12 +32,14 @@ class _Timed:
     seeds: Sequence[int]
     theta: Theta | None
     covariates: Floats | None = None
+    time: Floats | None = None
+    error: Floats | None = None
 
 
 def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Sequence[Path] = ()) -> xr.Dataset:
     """One row for each variant, schedule and field. The first variant is the FP64 reference."""
     computes = [replace(compute, threads=threads, grid=grid) for compute in job.computes]
-    timed = _simulated(job.data, job.fields, computes[0]) if job.fields else _fitted(*inputs)
+    timed = _simulated(job.data, job.fields, computes[0]) if job.fields else _fitted(job.model, *inputs)
     timer = _Timer(job, timed, threads, _cores_of(grid))
     passes = [
         [rows for compute in computes for rows in timer.schedules(compute)]
@@ -64,18 +66,21 @@ def _passes(n: int) -> int:
 def _simulated(name: str, fields: Fields, compute: Compute) -> _Timed:
     seeds = field_seeds(fields.seed, name, 1, fields.replicates)
     simulated = simulate_fields(fields.seed, name, fields.process, fields.n, seeds, compute)
-    return _Timed(simulated.locations, simulated.values, seeds, true_theta(fields.process))
+    theta = true_theta(fields.process)
+    return _Timed(simulated.locations, simulated.values, seeds, theta, None, simulated.time, simulated.error)
 
 
-def _fitted(data: Path, fits: Path | None = None) -> _Timed:
+def _fitted(model: Model, data: Path, fits: Path | None = None) -> _Timed:
     """The first field, at its estimate in `fits` or else at the truth."""
     sample = read_sample([data], 1, 1)
     theta = sample.true_theta
     if fits is not None:
         row = open_netcdf(fits, FITS).isel(row=0)
-        theta = {name: row[name].item() for name in PARAMETERS if row[name].notnull()}
-    observed = sample.part(~sample.held_out)
-    return _Timed(observed.locations, observed.values, sample.seeds, theta or None, observed.covariates)
+        theta = {name: row[name].item() for name in model.parameters if row[name].notnull()}
+    seen = sample.as_seen_by(model).part(~sample.held_out)
+    return _Timed(
+        seen.locations, seen.values, seen.seeds, theta or None, seen.covariates, seen.time, seen.error
+    )
 
 
 def _cores_of(grid: str) -> int:
@@ -121,6 +126,8 @@ class _Timer:
                 theta,
                 model=self.job.model,
                 covariates=self.timed.covariates,
+                time=self.timed.time,
+                error=self.timed.error,
                 compute=compute,
                 repeat=self.job.repeat,
             )
@@ -133,7 +140,10 @@ class _Timer:
 
     def _bound(self, compute: Compute, theta: Theta) -> TimingRow:
         """Without its 16-bit products the factor is wrong, so this has a time and no log-likelihood."""
-        case = Trial(len(self.timed.locations), theta, self.job.model, compute)
+        if self.timed.error is not None:
+            # A trial makes its own sites, which have no known errors. A nugget of their size costs the same.
+            theta = {**theta, "nugget": theta.get("nugget", 0.0) + float((self.timed.error**2).mean())}
+        case = Trial(len(self.timed.locations), theta, replace(self.job.model, error=False), compute)
         timing = time_evaluations(case, self.job.repeat, bound=True)
         row = replace(self._row(compute, 0), bound=True)
         if timing.arithmetic is None:

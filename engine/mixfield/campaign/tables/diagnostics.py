@@ -15,16 +15,16 @@ from mixfield.campaign.plan import REFERENCE, Plan
 from mixfield.campaign.steps.rows import FITS
 from mixfield.campaign.steps.sample import Sample, read_sample
 from mixfield.campaign.tables.summaries import CELL, FACET, Key, Z, groups, numbers
-from mixfield.campaign.tables.variograms import empirical_variogram, fitted_variogram
+from mixfield.campaign.tables.variograms import empirical_variogram, fitted_variogram, variogram_over_pairs
 from mixfield.data.output import open_netcdf
-from mixfield.inference.settings import PARAMETERS, Model
+from mixfield.inference.settings import Model
 from mixfield.model.trend import Trend
 
 _COLUMNS = {
-    "points": [*FACET, "point", "x", "y", "value", "held_out"],
+    "points": [*FACET, "point", "x", "y", "value", "held_out", "dimensions", "time", "error"],
     "predictions": [*CELL, "point", "mean", "variance", "residual", "shift"],
-    "surfaces": [*CELL, "x", "y", "mean", "variance"],
-    "variograms": [*CELL, "distance", "semivariance", "pairs"],
+    "surfaces": [*CELL, "x", "y", "mean", "variance", "time"],
+    "variograms": [*CELL, "distance", "semivariance", "pairs", "curve"],
 }
 
 
@@ -45,11 +45,12 @@ def diagnose(plan: Plan, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
             variant: open_netcdf(files[key][variant], FITS).isel(row=0)
             for variant in rows["variant"][rows["kriging"] == "done"]
         }
+        seen = sample.as_seen_by(models[key])
         tables = {
             "points": [_points(sample)],
-            "predictions": _predictions(sample, kriged),
+            "predictions": _predictions(seen, kriged),
             "surfaces": _surface(kriged),
-            "variograms": _variograms(sample, models[key], estimated),
+            "variograms": _variograms(seen, models[key], estimated),
         }
         for name, frames in tables.items():
             parts[name] += [frame.assign(**dict(zip(FACET, key, strict=True))) for frame in frames]
@@ -62,10 +63,19 @@ def _joined(parts: Sequence[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(columns=columns)
 
 
+def _on_a_plane(locations: Floats) -> dict[str, Floats]:
+    """Points in one dimension lie on the line y = 0."""
+    return {
+        "x": locations[:, 0],
+        "y": locations[:, 1] if locations.shape[1] > 1 else np.zeros(len(locations)),
+    }
+
+
 def _points(sample: Sample) -> pd.DataFrame:
-    (values,), (x, y) = sample.values, sample.locations.T[:2]
-    point = 1 + np.arange(len(values))
-    return pd.DataFrame({"point": point, "x": x, "y": y, "value": values, "held_out": sample.held_out})
+    (values,), (n, dimensions) = sample.values, sample.locations.shape
+    known = {name: each for name in ("time", "error") if (each := getattr(sample, name)) is not None}
+    columns = {"value": values, "held_out": sample.held_out, "dimensions": dimensions, **known}
+    return pd.DataFrame({"point": 1 + np.arange(n), **_on_a_plane(sample.locations), **columns})
 
 
 def _predictions(sample: Sample, kriged: Mapping[str, xr.Dataset]) -> Iterator[pd.DataFrame]:
@@ -74,13 +84,14 @@ def _predictions(sample: Sample, kriged: Mapping[str, xr.Dataset]) -> Iterator[p
 
     held_out = np.flatnonzero(sample.held_out)
     values = sample.values[0, held_out]
+    known = 0.0 if sample.error is None else sample.error[held_out] ** 2
     exact_mean, exact_variance = moments(REFERENCE) if REFERENCE in kriged else (math.nan, math.nan)
     for variant, fit in kriged.items():
         mean, variance = moments(variant)
         nugget = fit["nugget"].fillna(0).item()
         # A miss where the variance is zero is infinite, and is counted as such.
         with np.errstate(divide="ignore", invalid="ignore"):
-            residual = np.where(values == mean, 0, (values - mean) / np.sqrt(variance + nugget))
+            residual = np.where(values == mean, 0, (values - mean) / np.sqrt(variance + nugget + known))
             shift = np.where(mean == exact_mean, 0, (mean - exact_mean) / np.sqrt(exact_variance))
         columns = {"mean": mean, "variance": variance, "residual": residual, "shift": shift}
         yield pd.DataFrame({"variant": variant, "point": 1 + held_out, **columns})
@@ -90,9 +101,9 @@ def _surface(kriged: Mapping[str, xr.Dataset]) -> Iterator[pd.DataFrame]:
     """100D's, or failing that the first variant's."""
     variant = REFERENCE if REFERENCE in kriged else next(iter(kriged), None)
     if variant is not None and "node_location" in (fit := kriged[variant]):
-        x, y = fit["node_location"].to_numpy().T
-        moments = {name: fit[f"node_{name}"].to_numpy() for name in ("mean", "variance")}
-        yield pd.DataFrame({"variant": variant, "x": x, "y": y, **moments})
+        names = [name for name in ("mean", "variance", "time") if f"node_{name}" in fit]
+        columns = {name: fit[f"node_{name}"].to_numpy() for name in names}
+        yield pd.DataFrame({"variant": variant, **_on_a_plane(fit["node_location"].to_numpy()), **columns})
 
 
 def _variograms(sample: Sample, model: Model, fits: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -105,10 +116,14 @@ def _variograms(sample: Sample, model: Model, fits: pd.DataFrame) -> Iterator[pd
     if empirical.empty:
         return
     yield empirical.assign(variant="")
+    # On average, known errors raise the empirical variogram as a nugget of their mean variance would.
+    known = 0.0 if fitted.error is None else float(np.mean(fitted.error**2))
     for _, fit in fits.iterrows():
-        theta = {name: fit[name] for name in PARAMETERS}
-        curve = fitted_variogram(fit["kernel"], theta, empirical["distance"].max())
-        yield curve.assign(variant=fit["variant"])
+        theta = {name: fit[name] for name in model.parameters} | {"nugget": fit["nugget"] + known}
+        yield fitted_variogram(model, theta, empirical["distance"].max()).assign(variant=fit["variant"])
+        if fitted.time is not None:
+            over_pairs = variogram_over_pairs(model, theta, fitted.locations, fitted.time)
+            yield over_pairs.assign(variant=fit["variant"])
 
 
 def _summarise_residuals(predictions: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Gather a campaign's result files into tidy CSV tables, and summarise them."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 from mixfield.campaign.config.sweeps import swept_values
 from mixfield.campaign.plan import Plan, Step
 from mixfield.campaign.steps import sample
-from mixfield.campaign.steps.rows import FITS, TIMINGS, FitRow, TimingRow, defaults
+from mixfield.campaign.steps.rows import FITS, TIMINGS, FitRow, TimingRow, defaults, parameter_columns
 from mixfield.campaign.tables.diagnostics import diagnose
 from mixfield.campaign.tables.pairs import pair_fits, summarise_pairs
 from mixfield.campaign.tables.result_files import read_results
@@ -17,6 +18,7 @@ from mixfield.campaign.tables.speedups import summarise_timings
 from mixfield.campaign.tables.summaries import count_statuses, summarise_estimates, summarise_scores
 from mixfield.campaign.tables.verdicts import judge
 from mixfield.data.output import atomic_path
+from mixfield.model.model import all_parameters
 
 FORMAT_VERSION = 1
 
@@ -34,7 +36,8 @@ def gather(plan: Plan, processes: int = 1) -> dict[str, pd.DataFrame]:
 
     read("scenarios", plan.simulations, sample.KIND, {})
     read("datasets", plan.subsets, sample.KIND, {})
-    fits = read("fits", plan.fits, FITS, defaults(FitRow))
+    further = dict.fromkeys(parameter_columns(plan.parameters), math.nan)
+    fits = read("fits", plan.fits, FITS, defaults(FitRow) | further)
     timings = read("timings", plan.timings, TIMINGS, defaults(TimingRow))
     # A large matrix's map would overflow a spreadsheet's cell, so rows refer to it by name.
     names = {text: _map_name(text) for text in dict.fromkeys([*fits["map"], *timings["map"]]) if text}
@@ -58,7 +61,12 @@ def gather(plan: Plan, processes: int = 1) -> dict[str, pd.DataFrame]:
 
 def summarise(plan: Plan, fits: pd.DataFrame, timings: pd.DataFrame) -> dict[str, pd.DataFrame]:
     pairs, speedups = pair_fits(fits), summarise_timings(timings)
-    fixed = {key: case.source.fix.given() for key, case in plan.cases.items()}
+    declared = set(all_parameters())
+    # A case has no estimates of what it fixes, or of parameters that only other models have.
+    fixed: dict[tuple[str, ...], set[str]] = {
+        (job.arm, job.data, job.case): {*job.search.fix, *declared - job.model.parameters.keys()}
+        for job in plan.fit_jobs
+    }
     return {
         "statuses": count_statuses(fits),
         "estimates": summarise_estimates(fits, fixed),

@@ -6,10 +6,22 @@ import numpy as np
 import pandas as pd
 
 from mixfield.campaign.plan import REFERENCE
-from mixfield.campaign.tables.summaries import CELL, QUANTITIES, groups, mean_and_mcse, numbers, of_reference
+from mixfield.campaign.tables.angles import difference
+from mixfield.campaign.tables.summaries import (
+    CELL,
+    QUANTITIES,
+    groups,
+    mean_and_mcse,
+    numbers,
+    of_reference,
+    quantities_in,
+)
 
 SHIFTS = [f"{name}_shift" for name in QUANTITIES]
-DIFFERENCES = [*SHIFTS, "loglik_lost"]
+
+
+def shifts_in(pairs: pd.DataFrame) -> list[str]:
+    return [name for name in SHIFTS if name in pairs]
 
 
 def pair_fits(fits: pd.DataFrame) -> pd.DataFrame:
@@ -18,10 +30,12 @@ def pair_fits(fits: pd.DataFrame) -> pd.DataFrame:
     A shift is in 100D's standard errors. Both log-likelihoods are FP64's, each at its own fit's estimate,
     so the loss is negative where the variant's search ended nearer the maximum.
     """
-    reference = of_reference(fits, [*QUANTITIES, *(f"{name}_se" for name in QUANTITIES), "fp64_loglik"])
+    names = quantities_in(fits)
+    reference = of_reference(fits, [*names, *(f"{name}_se" for name in names), "fp64_loglik"])
     shifts = {
-        f"{name}_shift": (fits[name] - reference[name]) / reference[f"{name}_se"].replace(0, math.nan)
-        for name in QUANTITIES
+        f"{name}_shift": difference(name, fits[name], reference[name])
+        / reference[f"{name}_se"].replace(0, math.nan)
+        for name in names
     }
     lost = reference["fp64_loglik"] - fits["fp64_loglik"]
     pairs = fits[[*CELL, "replicate", "status"]].assign(**shifts, loglik_lost=lost)
@@ -32,7 +46,7 @@ def summarise_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
     """`worst` is the shift that is farthest from zero, or the largest loss."""
     rows = []
     for key, cell in groups(pairs, CELL):
-        for name in DIFFERENCES:
+        for name in [*shifts_in(pairs), "loglik_lost"]:
             values = numbers(cell[name])
             badness = np.abs(values) if name in SHIFTS else values
             worst = values[badness.argmax()] if len(values) else math.nan

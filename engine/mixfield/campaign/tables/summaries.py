@@ -12,12 +12,15 @@ import pandas as pd
 
 from mixfield.arrays import Floats
 from mixfield.campaign.plan import REFERENCE
-from mixfield.inference.settings import PARAMETERS, STATUSES
+from mixfield.campaign.tables.angles import difference, mean_of
+from mixfield.inference.settings import STATUSES
+from mixfield.model.model import all_parameters
 
 FACET = ["study", "data", "case"]
 """Within these, every variant has seen the same fields."""
 CELL = [*FACET, "variant"]
-QUANTITIES = (*PARAMETERS, "microergodic")
+QUANTITIES = (*all_parameters(), "microergodic")
+"""All that any fit can estimate. A campaign's tables have those of its own models."""
 SCORES = ("mspe", "uncertainty_sum", "uncertainty_mean", "crps", "interval_score", "coverage", "mloe", "mmom")
 Z = 1.959963984540054
 """The half-width of a central 95% normal interval, in standard deviations."""
@@ -29,6 +32,10 @@ def groups(rows: pd.DataFrame, columns: list[str]) -> Iterator[tuple[Key, pd.Dat
     """In the order of their first rows, which is the config's."""
     for key, group in rows.groupby(columns, sort=False):
         yield tuple(map(str, key)), group
+
+
+def quantities_in(fits: pd.DataFrame) -> list[str]:
+    return [name for name in QUANTITIES if f"{name}_se" in fits]
 
 
 def numbers(column: pd.Series) -> Floats:
@@ -73,9 +80,9 @@ def true_value(fits: pd.DataFrame, quantity: str) -> float:
 def summarise_estimates(fits: pd.DataFrame, fixed: Mapping[Key, Collection[str]]) -> pd.DataFrame:
     """For simulated fields. `fixed` names the parameters that a facet does not estimate."""
     rows = [
-        (*key, name, len(cell), *_accuracy(cell[name], cell[f"{name}_se"], true_value(cell, name)))
+        (*key, name, len(cell), *_accuracy(name, cell[name], cell[f"{name}_se"], true_value(cell, name)))
         for key, cell in groups(fits[fits["true_kernel"] != ""], CELL)
-        for name in QUANTITIES
+        for name in quantities_in(fits)
         if name not in fixed[key[:-1]]
     ]
     measures = ["truth", "mean", "bias", "bias_mcse", "rmse", "rmse_mcse"]
@@ -83,16 +90,17 @@ def summarise_estimates(fits: pd.DataFrame, fixed: Mapping[Key, Collection[str]]
     return pd.DataFrame(rows, columns=columns)
 
 
-def _accuracy(estimates: pd.Series, standard_errors: pd.Series, truth: float) -> tuple[float, ...]:
-    errors = numbers(estimates - truth)
+def _accuracy(name: str, estimates: pd.Series, standard_errors: pd.Series, truth: float) -> tuple[float, ...]:
+    misses = difference(name, estimates, truth)
+    errors = numbers(misses)
     mse, mse_mcse = mean_and_mcse(errors**2)
     rmse = math.sqrt(mse)
     # The delta method: d sqrt(m) = dm / (2 sqrt(m)).
     rmse_mcse = mse_mcse / (2 * rmse) if rmse else mse_mcse
-    covered = numbers((estimates - truth).abs() - Z * standard_errors) <= 0
+    covered = numbers(misses.abs() - Z * standard_errors) <= 0
     coverage = float(np.mean(covered)) if len(covered) else math.nan
     coverage_mcse = math.sqrt(coverage * (1 - coverage) / len(covered)) if len(covered) > 1 else math.nan
-    about = (int(estimates.count()), truth, estimates.mean())
+    about = (int(estimates.count()), truth, mean_of(name, estimates, truth))
     return (*about, *mean_and_mcse(errors), rmse, rmse_mcse, len(covered), coverage, coverage_mcse)
 
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from mixfield.arrays import Floats
+from mixfield.campaign.tables.angles import PERIODS, unwrapped
 from mixfield.campaign.tables.summaries import true_value
 from mixfield.campaign.tables.verdicts import FINISHED
 from mixfield.report.looks import ALARM, WIDTH, Look, show_decades, wrapped
@@ -41,10 +42,14 @@ def draw_boxplots(fits: pd.DataFrame, quantities: Sequence[Quantity], looks: Map
         grid[0, column].set_title(wrapped(name, 26), fontweight="bold")
         _draw_counts(grid[0, column], groups, quantities[0].column, labelled=column == 0)
         for axes, quantity in zip(grid[1:, column], quantities, strict=True):
-            samples = [group[quantity.column].dropna().to_numpy(float) for group in groups]
-            _draw_boxes(axes, samples, [looks[variant] for variant in variants])
             known = f"true_{quantity.column}" in rows
-            _frame(axes, samples, quantity, true_value(rows, quantity.column) if known else quantity.line)
+            line = true_value(rows, quantity.column) if known else quantity.line
+            values = unwrapped(quantity.column, rows[quantity.column], line)
+            samples = [
+                each.dropna().to_numpy(float) for _, each in values.groupby(rows["variant"], sort=False)
+            ]
+            _draw_boxes(axes, samples, [looks[variant] for variant in variants])
+            _frame(axes, samples, quantity, line)
             axes.set_ylabel(quantity.label if column == 0 else "")
         grid[-1, column].set_xticks(range(len(variants)), variants, rotation=90)
         grid[-1, column].set_xlim(-0.6, len(variants) - 0.4)
@@ -126,6 +131,8 @@ def _frame(axes: Axes, samples: Sequence[Floats], quantity: Quantity, line: floa
         axes.yaxis.set_major_formatter("{x:g}")
     else:
         _frame_values(axes, samples, line)
+        if period := PERIODS.get(quantity.column):
+            axes.yaxis.set_major_formatter(lambda angle, _: f"{round(angle, 9) % period:g}")
 
 
 def _frame_values(axes: Axes, samples: Sequence[Floats], truth: float) -> None:

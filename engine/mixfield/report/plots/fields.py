@@ -10,11 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.special import ndtri
 
+from mixfield.campaign.tables.summaries import Z
 from mixfield.report.looks import WIDTH, Look, panels
 from mixfield.report.tidy import split
 
 _RESIDUALS = 4.5
 """A standardised residual beyond this is drawn at the edge, and counted."""
+
+_CURVES = {
+    "all lags": ("all lags in time", "-"),
+    "one time": ("no lag in time", "--"),
+    "along": ("along the long axis", "--"),
+    "across": ("across it", ":"),
+}
+"""The label and the line of each of a model's variograms, where it has several."""
 
 
 def draw_field(points: pd.DataFrame, surface: pd.DataFrame, gridded: bool) -> Figure:
@@ -37,15 +46,42 @@ def draw_field(points: pd.DataFrame, surface: pd.DataFrame, gridded: bool) -> Fi
     return figure
 
 
+def draw_line(points: pd.DataFrame, surface: pd.DataFrame, gridded: bool) -> Figure:
+    """A field in one dimension. `surface` has x, mean and variance: on a grid, or at the held-out points."""
+    figure, (axes,) = panels(1, 1, 4.2)
+    held_out, size = points["held_out"].astype(bool), float(np.clip(10_000 / len(points), 1, 16))
+    for rows, label, fill in (
+        (points[~held_out], "fitted", "black"),
+        (points[held_out], "held out", "white"),
+    ):
+        style: dict[str, Any] = {"facecolors": fill, "edgecolors": "black", "linewidths": 0.6}
+        axes.scatter(rows["x"], rows["value"], size, label=label, zorder=3, rasterized=True, **style)
+    x, mean, variance = surface[["x", "mean", "variance"]].to_numpy(float).T
+    reach = Z * np.sqrt(variance)
+    if surface.empty:
+        axes.text(0.5, 0.5, "no variant was kriged", transform=axes.transAxes, ha="center")
+    elif gridded:
+        axes.plot(x, mean, color="C0", label="kriging mean")
+        axes.fill_between(x, mean - reach, mean + reach, color="C0", alpha=0.25, lw=0, label="95% interval")
+    else:
+        axes.errorbar(x, mean, reach, fmt="_", color="C0", label="kriging mean,\nand 95% interval")
+    axes.set(xlabel="x", ylabel="value")
+    figure.legend(loc="outside right upper", frameon=False, labelspacing=0.9)
+    return figure
+
+
 def draw_checks(variograms: pd.DataFrame, predictions: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
     figure = Figure(figsize=(WIDTH, 4.2), layout="constrained")
     variogram, quantiles = figure.subplots(1, 2)
+    variograms = variograms if "curve" in variograms else variograms.assign(curve="")
     empirical, fitted = (variograms[(variograms["variant"] == "") == wanted] for wanted in (True, False))
     curves, residuals = split(fitted, "variant"), split(predictions, "variant")
     for index, (variant, curve) in enumerate(curves.items()):
         # Curves that coincide still show their markers, each at other places.
         every = (10 + 30 * index // len(curves), 30)
-        variogram.plot(curve["distance"], curve["semivariance"], markevery=every, **_line(looks[variant]))
+        for kind, rows in split(curve.sort_values("distance"), "curve").items():
+            line = _line(looks[variant]) | ({"linestyle": _CURVES[kind][1]} if kind else {})
+            variogram.plot(rows["distance"], rows["semivariance"], markevery=every, **line)
     variogram.plot(empirical["distance"], empirical["semivariance"], "k+", markersize=9, zorder=3)
     variogram.set(xlabel="distance", ylabel="semivariance", xlim=(0, None))
     largest = np.nanmax([0, *empirical["semivariance"]])
@@ -69,6 +105,8 @@ def draw_checks(variograms: pd.DataFrame, predictions: pd.DataFrame, looks: Mapp
     quantiles.set_title("Held-out residuals", fontweight="bold", loc="left")
 
     handles = [Line2D([], [], label=variant, **_line(looks[variant])) for variant in curves]
+    drawn = [_CURVES[kind] for kind in fitted["curve"].unique() if kind]
+    handles += [Line2D([], [], label=label, color="black", linestyle=line) for label, line in drawn]
     handles.append(Line2D([], [], label="empirical", color="black", marker="+", linestyle=""))
     figure.legend(handles=handles, loc="outside right upper", frameon=False, labelspacing=0.9)
     return figure

@@ -8,9 +8,9 @@ import pandas as pd
 from mixfield.campaign.config import Campaign
 from mixfield.campaign.plan import REFERENCE
 from mixfield.campaign.tables.variograms import MOST_POINTS
-from mixfield.report.exhibits import Exhibit, PageTable, Plot, counts, words
+from mixfield.report.exhibits import Exhibit, PageTable, Plot, counts, models, words
 from mixfield.report.looks import Look
-from mixfield.report.plots.fields import draw_checks, draw_field
+from mixfield.report.plots.fields import draw_checks, draw_field, draw_line
 from mixfield.report.plots.precision_maps import arithmetic_notes
 from mixfield.report.sections.fit_tables import dataset_table, residual_table
 from mixfield.report.tidy import Tables, in_order, only, split
@@ -26,7 +26,7 @@ def dataset_exhibits(
             own, ending = only(tables, "facet", [facet]), data + f".{number}" * (number > 1)
             about = (
                 f"{counts(fits['n'])} points of {dataset.title} were fitted, and {counts(fits['held_out'])} "
-                f"held out; {words(fits['kernel'])} kernel, {words(fits['method'])} method."
+                f"held out; {models(fits)}, {words(fits['method'])} method."
             )
             yield _maps(f"{name}.field.{ending}", facet, about, own)
             yield Plot(
@@ -34,7 +34,8 @@ def dataset_exhibits(
                 f"Checks: {facet}",
                 f"Left, the empirical variogram of the fitted points (at most {MOST_POINTS:,}, less their "
                 "least-squares trend) under each variant's fitted one. Right, each held-out value's residual "
-                "over its predictive standard deviation: those of a sound model follow the dotted line.",
+                "over its predictive standard deviation: those of a sound model follow the dotted line."
+                + _about_curves(fits),
                 partial(draw_checks, own["variograms"], own["predictions"], looks),
             )
             messages = [
@@ -66,8 +67,40 @@ def _maps(name: str, facet: str, about: str, tables: Tables) -> Plot:
         variants = in_order(predictions, "variant")
         chosen = predictions["variant"].isin([REFERENCE] if REFERENCE in variants else variants[:1])
         surface = pd.merge(predictions[chosen], points[["point", "x", "y"]], on="point")
-    caption = f"As the paper's Figure 4, in the units that were fitted. {about}"
+    on_a_line = bool((points["dimensions"] == 1).all())
+    opening = "The values along their one coordinate" if on_a_line else "As the paper's Figure 4"
+    caption = f"{opening}, in the units that were fitted. {about}"
     if not surface.empty:
-        where = "on a grid, near the data" if gridded else "at the held-out points"
+        where = "on a grid" + ", near the data" * (not on_a_line) if gridded else "at the held-out points"
         caption += f" Kriging is {words(surface['variant'])}'s, {where}."
-    return Plot(name, f"Maps: {facet}", caption, partial(draw_field, points, surface, gridded))
+        caption += " Its interval is of the field, without the nugget or any known error." * on_a_line
+    if points["time"].notna().any():
+        first, last = points["time"].min(), points["time"].max()
+        caption += f" The data are those of all times, from {first:.10g} to {last:.10g}"
+        caption += " (any dates count in days since 1970-01-01)."
+        if not tables["fits"]["space_time"].any():
+            caption += " The model ignores the times."
+        elif gridded:
+            caption += f" Kriging is at the median time, {surface['time'].iloc[0]:.10g}."
+        elif not surface.empty:
+            caption += " Each point is kriged at its own time."
+    draw = draw_line if on_a_line else draw_field
+    return Plot(name, f"Maps: {facet}", caption, partial(draw, points, surface, gridded))
+
+
+def _about_curves(fits: pd.DataFrame) -> str:
+    """What the variogram's curves are, for one case's model."""
+    anisotropy, time, errors = fits[["anisotropy", "space_time", "known_errors"]].iloc[0]
+    about = ""
+    if anisotropy:
+        about += " The empirical variogram is of all directions together."
+        about += " The model's are along its long axis and across it"
+        about += ", at no lag in time." if time else "."
+    if time:
+        about += (
+            " The empirical variogram is of pairs at all lags in time. Compare it with the curve for all "
+            "lags, which is the model's mean over the same pairs."
+        )
+    if errors:
+        about += " The curves include the mean variance of the known errors, and each residual its own."
+    return about

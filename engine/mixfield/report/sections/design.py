@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from mixfield.campaign.config import Campaign, Study
-from mixfield.campaign.config.sources import Dataset
+from mixfield.campaign.config.sources import Dataset, Scenario
 from mixfield.report.cells import without_empty
 from mixfield.report.exhibits import PageTable
 from mixfield.report.tidy import Tables, split
@@ -17,6 +17,7 @@ def design_tables(campaign: Campaign, tables: Tables) -> Iterator[PageTable]:
             "Zero-mean Gaussian fields in the unit square, simulated in FP64. The effective range is the "
             "distance at which correlation falls to 0.05. A study's sweep or sizes replace these values."
         )
+        caption += _beyond_the_plane(list(campaign.scenarios.values()))
         yield PageTable("campaign.scenarios", "Scenarios", caption, _scenarios(campaign), labels=3)
     if campaign.datasets:
         files = split(tables["provenance"], "file")
@@ -51,14 +52,36 @@ def seed_table(campaign: Campaign, tables: Tables) -> PageTable:
     return PageTable("campaign.seeds", "Seeds", caption, pd.DataFrame(rows), labels=1)
 
 
+def _beyond_the_plane(scenarios: list[Scenario]) -> str:
+    models = [each.true_model for each in scenarios]
+    sentences = {
+        " One dimension is the unit interval, and three are the unit cube.": any(
+            each.dimensions != 2 for each in scenarios
+        ),
+        " With an angle and a ratio, a range is along the long axis.": any(
+            each.anisotropy for each in models
+        ),
+        " In space and time, each location has one time, uniform from 0 to 1.": any(
+            each.time for each in models
+        ),
+        " The error is a known standard deviation, the same for every value.": any(
+            each.error for each in models
+        ),
+    }
+    return "".join(sentence for sentence, applies in sentences.items() if applies)
+
+
 def _scenarios(campaign: Campaign) -> pd.DataFrame:
+    all_plane = all(each.dimensions == 2 for each in campaign.scenarios.values())
     rows = [
         {
             "Scenario": name,
             "Kernel": scenario.kernel,
             "Design": scenario.design,
             "n": f"{scenario.n:,}",
+            **({} if all_plane else {"Dimensions": str(scenario.dimensions)}),
             **{key.replace("_", " ").capitalize(): f"{x:g}" for key, x in scenario.theta.given().items()},
+            **({"Error": f"{scenario.error:g}"} if scenario.error else {}),
         }
         for name, scenario in campaign.scenarios.items()
     ]
@@ -67,6 +90,8 @@ def _scenarios(campaign: Campaign) -> pd.DataFrame:
 
 def _steps(dataset: Dataset) -> str:
     steps = {
+        f"take times from {dataset.time}": dataset.time,
+        f"take known errors from {dataset.error}": dataset.error,
         "take logarithms": dataset.log,
         f"draw {dataset.subset or 0:,} points ({dataset.subset_by})": dataset.subset,
         "remove the least-squares plane": dataset.detrend,

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from mixfield.inference.settings import PARAMETERS, STATUSES
+from mixfield.campaign.tables.summaries import quantities_in
+from mixfield.inference.settings import STATUSES
 from mixfield.report.cells import labels, spread, text, with_error, without_empty
 
 SCORES = {
@@ -27,10 +28,13 @@ _OF_A_FIT = {
 def dataset_table(fits: pd.DataFrame) -> pd.DataFrame:
     """The paper's Tables 1 and 2."""
     kriging = fits["kriging"].map({"not_positive_definite": "; kriging broke down"}).fillna("")
+    heads = {
+        name: name.replace("_", " ").capitalize() for name in quantities_in(fits) if name != "microergodic"
+    }
     columns = {
         "Variant": fits["variant"],
         "Status": fits["status"].str.replace("_", " ") + kriging,
-        **{name.capitalize(): with_error(fits[name], fits[f"{name}_se"], 5) for name in PARAMETERS},
+        **{head: with_error(fits[name], fits[f"{name}_se"], 5) for name, head in heads.items()},
         **{head: text(fits[name], form) for name, (head, form) in _OF_A_FIT.items()},
     }
     return without_empty(pd.DataFrame(columns))
@@ -67,7 +71,9 @@ def shift_table(shifts: pd.DataFrame) -> pd.DataFrame:
     heads = shifts["quantity"].str.removesuffix("_shift").replace("loglik_lost", "log-likelihood lost")
     cells = with_error(shifts["mean"], shifts["mcse"], 2)
     cells += text(shifts["worst"], "; {:.2g}").replace("0", "; 0").where(shifts["pairs"] > 1, "")
-    return without_empty(spread(_counted(shifts, "pairs", "Pairs"), heads.str.capitalize(), cells))
+    return without_empty(
+        spread(_counted(shifts, "pairs", "Pairs"), heads.str.replace("_", " ").str.capitalize(), cells)
+    )
 
 
 def score_table(scores: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mixfield.campaign.config import Arm, Campaign
-from mixfield.campaign.tables.pairs import SHIFTS
+from mixfield.campaign.tables.angles import PERIODS
+from mixfield.campaign.tables.pairs import shifts_in
 from mixfield.campaign.tables.summaries import CELL
 from mixfield.report.exhibits import Exhibit, PageTable, Plot
 from mixfield.report.looks import Look
@@ -16,7 +17,7 @@ from mixfield.report.plots.speed import with_places
 from mixfield.report.plots.sweeps import against, draw_trends
 from mixfield.report.sections.datasets import dataset_exhibits
 from mixfield.report.sections.fit_tables import estimate_table, score_table, shift_table, status_table
-from mixfield.report.sections.monte_carlo import monte_carlo_plots
+from mixfield.report.sections.monte_carlo import CHANGED_MEANING, lacks_truths, monte_carlo_plots
 from mixfield.report.sections.scaling import accuracy_plots, timing_method
 from mixfield.report.sections.speed_tables import speed_table
 from mixfield.report.sections.verdict import evidence_table
@@ -58,9 +59,19 @@ def fit_exhibits(
 
 def _with_pairs(fits: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     keys = [*CELL, "replicate"]
-    shift = pairs[SHIFTS].astype(float).abs().max(axis=1)
+    shift = pairs[shifts_in(pairs)].astype(float).abs().max(axis=1)
     paired = pairs[keys].assign(shift=shift, loglik_lost=pairs["loglik_lost"].astype(float))
     return fits.merge(paired.astype(fits[keys].dtypes), how="left", on=keys)
+
+
+def _about_truths(tables: Tables) -> list[str]:
+    notes = [
+        f"The {angle}'s error is taken the shorter way round {period:g}°. An {angle} that is undetermined, "
+        "because the ratio is near 1, has no interval. An isotropic field has no true one."
+        for angle, period in PERIODS.items()
+        if (tables["estimates"]["parameter"] == angle).any()
+    ]
+    return notes + [CHANGED_MEANING] * lacks_truths(tables["fits"])
 
 
 def _summaries(name: str, tables: Tables) -> Iterator[PageTable]:
@@ -70,7 +81,8 @@ def _summaries(name: str, tables: Tables) -> Iterator[PageTable]:
             f"that hold the truth. A parameter of a kernel other than the true one has no truth. {_MCSE}"
         )
         cells = estimate_table(tables["estimates"])
-        yield PageTable(f"{name}.accuracy", "Bias, RMSE and coverage", caption, cells, labels=3)
+        notes = _about_truths(tables)
+        yield PageTable(f"{name}.accuracy", "Bias, RMSE and coverage", caption, cells, notes, labels=3)
     if tables["shifts"]["pairs"].any():
         caption = (
             "Each fit against the 100D fit of the same field: the shift of each estimate in 100D's standard "

@@ -7,8 +7,9 @@ import pandas as pd
 
 from mixfield.campaign.config import Arm
 from mixfield.campaign.plan import REFERENCE
-from mixfield.campaign.tables.summaries import QUANTITIES
-from mixfield.report.exhibits import Plot, counts, plural, words
+from mixfield.campaign.tables.angles import PERIODS
+from mixfield.campaign.tables.summaries import quantities_in
+from mixfield.report.exhibits import Plot, counts, models, plural, words
 from mixfield.report.looks import PANELS_ACROSS, Look
 from mixfield.report.plots.boxplots import Quantity, draw_boxplots
 from mixfield.report.tidy import in_parts
@@ -18,6 +19,13 @@ _EFFORT = {
     "fast": "",
     "fused": "A fused replicate has a share of its batch's, and any of its own.",
 }
+CHANGED_MEANING = "A parameter has no truth if ignoring anisotropy, time or known errors changes its meaning."
+
+
+def lacks_truths(fits: pd.DataFrame) -> bool:
+    """Whether a scenario was fitted by a model that gives some parameter another meaning."""
+    simulated = fits[fits["true_kernel"] != ""]
+    return bool(simulated[["true_range", "true_nugget"]].isna().any(axis=None))
 
 
 def monte_carlo_plots(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Plot]:
@@ -29,7 +37,7 @@ def monte_carlo_plots(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[st
         for part, some in in_parts(rows, "facet", PANELS_ACROSS):
             caption = (
                 f"{about} {plural(arm.replicates, 'replicate')}, with {counts(some['n'])} points fitted and "
-                f"{counts(some['held_out'])} held out; {words(some['kernel'])} kernel, "
+                f"{counts(some['held_out'])} held out; {models(some)}, "
                 f"{words(some['method'])} method. The counts above a box account for every replicate."
             )
             caption += " ▲ and ▼ count values beyond the panel." * (shown[0].scale == "values")
@@ -38,7 +46,14 @@ def monte_carlo_plots(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[st
     if fits.empty:
         return
     about = "As the paper's Figure 5. The dotted line is the truth, where the fitted kernel is the true one."
-    yield from boxplots("estimates", "Estimates", about, fits, *(Quantity(each, each) for each in QUANTITIES))
+    about += f" {CHANGED_MEANING}" * lacks_truths(fits)
+    for angle, period in PERIODS.items():
+        if angle in fits and fits[angle].notna().any():
+            about += (
+                f" The {angle} wraps at {period:g}°, and is drawn around its truth or its mean direction."
+            )
+    estimates = (Quantity(each, each.replace("_", " ")) for each in quantities_in(fits))
+    yield from boxplots("estimates", "Estimates", about, fits, *estimates)
     effort = [_EFFORT[method] for method in fits["method"].unique()]
     about = " ".join(filter(None, ["The factorizations in each search, failed searches too.", *effort]))
     yield from boxplots(
