@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -107,8 +108,7 @@ def sample_of(plan):
 def started(flags):
     result = CliRunner().invoke(app, ["init", "new", *flags.split()], catch_exceptions=False)
     assert result.exit_code == 0, result.output
-    with open("new/config/campaign.yaml") as file:
-        return Plan(parse(file.read()))
+    return Plan(parse(Path("new/config/campaign.yaml").read_text()))
 
 
 def test_init_writes_anisotropy_times_and_errors(table):

@@ -211,6 +211,14 @@ def test_the_figures_say_what_they_show_and_one_dimension_is_a_curve(tables):
     np.testing.assert_allclose(mean, fitted["value"] @ weights, atol=1e-7)
 
 
+def test_tables_that_lack_the_later_columns_can_still_be_drawn(folder, tmp_path):
+    later = ["anisotropy", "space_time", "known_errors", "dimensions", "time", "curve"]
+    for file in (folder / "results/t/tables").iterdir():
+        pd.read_csv(file).drop(columns=later, errors="ignore").to_csv(tmp_path / file.name, index=False)
+    found = {section.study: section for section in sections(parse(CONFIG), read_tables(tmp_path), LOOKS)}
+    assert found["real"].plots[0].caption.endswith("on a grid, near the data.")
+
+
 def angles(estimates, errors, truth, variant="100D"):
     shared = {
         "study": "s",
@@ -268,7 +276,8 @@ fits: {s: {data: [d], timed: false, sweep: {theta.tail: [0.7]}}}
 '''
 run_campaign(text)
 campaign = parse(text)
-(section,) = sections(campaign, tidy.read_tables(pathlib.Path("results/t/tables")), looks.variant_looks(campaign))
+tables = tidy.read_tables(pathlib.Path("results/t/tables"))
+(section,) = sections(campaign, tables, looks.variant_looks(campaign))
 print([axes.get_ylabel() for axes in section.plots[0].draw().axes])
 print(campaign.model_json_schema()["$defs"]["Truth"]["properties"]["tail"]["description"])
 """

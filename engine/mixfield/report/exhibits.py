@@ -49,7 +49,7 @@ def models(fits: pd.DataFrame) -> str:
     used = [
         f"{'with' if fits[column].all() else 'with or without'} {feature}"
         for column, feature in features.items()
-        if column in fits and fits[column].any()
+        if fits[column].any()
     ]
     return ", ".join([f"{words(fits['kernel'])} kernel", *used])
 

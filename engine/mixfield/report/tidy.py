@@ -1,7 +1,9 @@
 """Read the tidy tables, which are all that a figure sees."""
 
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -20,6 +22,11 @@ _TEXT = {
     "maps": ["map", "tiles"],
     "provenance": ["file", "versions", "hardware", "notes"],
 }
+_LATER_COLUMNS: dict[str, dict[str, Any]] = {
+    "fits": {"anisotropy": False, "space_time": False, "known_errors": False},
+    "points": {"dimensions": 2, "time": math.nan},
+}
+"""What these hold in tables that release 1 gathered, from which a report may be drawn again."""
 
 
 def read_tables(folder: Path) -> Tables:
@@ -35,7 +42,8 @@ def _read(path: Path, text: list[str]) -> pd.DataFrame:
         na_values=[""],
         float_precision="round_trip",
     )
-    return table.fillna(dict.fromkeys(text, ""))
+    missing = {name: cell for name, cell in _LATER_COLUMNS.get(path.stem, {}).items() if name not in table}
+    return table.assign(**missing).fillna(dict.fromkeys(text, ""))
 
 
 def facet_title(data: str, swept: Mapping[str, str]) -> str:

@@ -21,8 +21,9 @@ _KEPT_ON_DOUBLING = 0.95
 """The efficiency that is left each time the cores or GPUs double."""
 
 _FACTORIZATIONS = {"fast": 15, "paper": 250, "fused": 3}
-_FACTORIZATIONS_OF_A_LONG_SEARCH = 30
-"""With parameters beyond the default model's, or a likelihood with many peaks."""
+_FACTORIZATIONS_WITH_MORE_PARAMETERS = 30
+_FACTORIZATIONS_WITH_MANY_PEAKS = 120
+"""The search then scans the likelihood along the range."""
 _FACTORIZATIONS_OF_A_FUSED_GRID = 200
 _GUIDE_SECONDS_FOR_A_POINT = 3e-4
 _START_SECONDS = 10
@@ -128,9 +129,12 @@ def work_of(job: Section, n: int, targets: int) -> Work:
 def _factorizations(job: FitJob) -> int:
     """In the search for one replicate."""
     further = set(estimated(job.model, dict(job.search.fix))) - set(PARAMETERS)
-    is_long = bool(further) or job.model.family.has_many_peaks
-    # Fusion leaves most such searches to fits of their own.
-    return max(_FACTORIZATIONS[job.search.method], _FACTORIZATIONS_OF_A_LONG_SEARCH * is_long)
+    # Fusion leaves many such searches to fits of their own, so they count in full.
+    return max(
+        _FACTORIZATIONS[job.search.method],
+        _FACTORIZATIONS_WITH_MORE_PARAMETERS * bool(further),
+        _FACTORIZATIONS_WITH_MANY_PEAKS * job.model.family.has_many_peaks,
+    )
 
 
 def _in_fp64(compute: Compute) -> Compute:

@@ -14,6 +14,7 @@ from mixfield.arrays import Floats
 from mixfield.campaign.tables.angles import PERIODS, unwrapped
 from mixfield.campaign.tables.summaries import true_value
 from mixfield.campaign.tables.verdicts import FINISHED
+from mixfield.model.model import all_parameters
 from mixfield.report.looks import ALARM, WIDTH, Look, show_decades, wrapped
 from mixfield.report.tidy import in_order, split
 
@@ -49,12 +50,24 @@ def draw_boxplots(fits: pd.DataFrame, quantities: Sequence[Quantity], looks: Map
                 each.dropna().to_numpy(float) for _, each in values.groupby(rows["variant"], sort=False)
             ]
             _draw_boxes(axes, samples, [looks[variant] for variant in variants])
-            _frame(axes, samples, quantity, line)
+            if _is_not_in_the_model(rows, quantity.column):
+                axes.text(
+                    0.5, 0.5, "not in this model", transform=axes.transAxes, ha="center", color="#777777"
+                )
+                axes.set_yticks([])
+            else:
+                _frame(axes, samples, quantity, line)
             axes.set_ylabel(quantity.label if column == 0 else "")
         grid[-1, column].set_xticks(range(len(variants)), variants, rotation=90)
         grid[-1, column].set_xlim(-0.6, len(variants) - 0.4)
     figure.align_ylabels(grid[1:, 0])
     return figure
+
+
+def _is_not_in_the_model(fits: pd.DataFrame, column: str) -> bool:
+    """A fit that has an estimate has one of each parameter of its model, but for a nugget of zero."""
+    is_parameter = column != "nugget" and column in all_parameters()
+    return bool(is_parameter and fits["variance"].notna().any() and fits[column].isna().all())
 
 
 def panel_limits(samples: Sequence[Floats], truth: float) -> tuple[float, float]:

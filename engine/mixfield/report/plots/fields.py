@@ -17,7 +17,7 @@ from mixfield.report.tidy import split
 _RESIDUALS = 4.5
 """A standardised residual beyond this is drawn at the edge, and counted."""
 
-_CURVES = {
+_CURVES: dict[str, tuple[str, Any]] = {
     "all lags": ("all lags in time", "-"),
     "one time": ("no lag in time", "--"),
     "along": ("along the long axis", "--"),

@@ -64,7 +64,9 @@ def monte_carlo_plots(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[st
         "Predictions",
         "As the paper's Figure 7: the mean square error of kriging at the held-out points, and the sum of "
         "their kriging variances. Then the mean loss of efficiency against kriging with the truth (MLOE), "
-        "and the mean misstatement of the error (MMOM), if the fits were verified.",
+        "and the mean misstatement of the error (MMOM), if the fits were verified."
+        + " A model that ignores the true field's times has neither."
+        * bool(fits["true_variance"].isna().any()),
         fits,
         Quantity("mspe", "MSPE"),
         Quantity("uncertainty_sum", "uncertainty"),
