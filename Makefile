@@ -8,7 +8,9 @@ demo: .venv/installed
 	$(BIN)/snakemake --cores all --configfile config/demo.yaml --quiet rules host
 	@echo "Report: results/demo/report.html"
 
+# The tests start hundreds of processes, and each would otherwise compile the package if Python may not cache it.
 test: .venv/installed
+	$(BIN)/python -m compileall -q engine
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-lint

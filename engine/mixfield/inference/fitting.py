@@ -35,7 +35,7 @@ from mixfield.inference.sizes import check_size, replicates_in
 from mixfield.inference.uncertainty import Uncertainty, uncertainty
 from mixfield.model.correlation import Correlation
 from mixfield.solver.contract import Solver
-from mixfield.solver.making import make_solver
+from mixfield.solver.making import for_search, make_solver
 from mixfield.solver.placement import useful_threads
 from mixfield.solver.vecchia import Vecchia
 
@@ -144,7 +144,8 @@ def _verified(result: Fit, journal: Journal) -> Fit:
     key = fingerprint(*data, result.compute, result.theta, *problem.beside_locations) / "fp64"
     if (exact := look_up(journal, key)[0]) is None:
         try:
-            exact = float(fp64_logliks(problem, problem.complete(result.theta), result.compute)[0])
+            compute = for_search(result.compute, problem.n)
+            exact = float(fp64_logliks(problem, problem.complete(result.theta), compute)[0])
         except NotPositiveDefiniteError as error:
             exact = str(error)
         journal[key.current] = exact
@@ -238,7 +239,7 @@ class _Fitter:
         # Buffers and plans serve every replicate, but what `auto` learnt from one must not reach the next.
         if self._solver is None or typical is not None:
             self._solver = None  # The matrix never exists twice.
-            self._solver = make_solver(problem.sites, self._compute, typical)
+            self._solver = make_solver(problem.sites, for_search(self._compute, problem.n), typical)
             self._as_new = self._solver.state()
         self._solver.restore(self._as_new)
         report = partial(self._progress, self._done) if self._progress else lambda *_: None

@@ -1,10 +1,25 @@
-"""The one function that makes a solver."""
+"""The one function that makes a solver, and the settings that suit a search."""
 
+from dataclasses import replace
+
+from mixfield.linalg.bands import default_tile_size
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
+from mixfield.solver.cholesky.automatic import WHITENING_PAYS_FROM
 from mixfield.solver.cholesky.solver import CholeskySolver
-from mixfield.solver.compute import Compute
+from mixfield.solver.compute import AUTO, Compute
 from mixfield.solver.contract import Solver
+
+# With smaller tiles, Python takes longer to start a task than BLAS takes to do it.
+_LEAST_FP64_TILE = 128
+
+
+def for_search(compute: Compute, n: int) -> Compute:
+    """Small tiles serve only to draw bands or to share out a matrix, so a plain FP64 fit does without."""
+    plain = compute.precision == "100D" or (compute.precision == AUTO and n < WHITENING_PAYS_FROM)
+    if not plain or compute.tile_size or (compute.grid, compute.device) != ("1x1", "cpu"):
+        return compute
+    return replace(compute, tile_size=max(default_tile_size(n), _LEAST_FP64_TILE))
 
 
 def make_solver(sites: Sites, compute: Compute, typical: Correlation | None = None) -> Solver:
