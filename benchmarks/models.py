@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -92,7 +93,7 @@ def search(n: int = 6400) -> None:
         row(name, ratio, nugget, fit.status, fit.factorizations, f"{fit.seconds:.0f}", f"{short:.0e}")
 
 
-def coverage() -> None:
+def coverage(*only: str) -> None:
     """Of 95% intervals, each fit on sites of its own. An estimate with no standard error counts as a miss."""
     exponential, field = mf.Model(kernel="exponential"), {"variance": 1.5, "range": 0.2}
     studies = {
@@ -102,7 +103,8 @@ def coverage() -> None:
         "Gneiting": (mf.Model(kernel="gneiting", time=True), field | {"smoothness": 0.5} | IN_TIME, 600),
     }
     row("Model", "n", "parameter", "coverage", "fits with no standard error")
-    for name, (model, theta, n) in studies.items():
+    for name in only or studies:
+        model, theta, n = studies[name]
         held = mf.Search(fix={"smoothness": 0.5} if name == "Gneiting" else {})
         fits = []
         for seed in range(FITS):
@@ -152,4 +154,10 @@ def argo(n: int = 10_000, held_out: int = 2000) -> None:
 
 
 if __name__ == "__main__":
-    {"cost": cost, "search": search, "coverage": coverage, "argo": argo}[sys.argv[1]]()
+    parts: dict[str, Callable[..., None]] = {
+        "cost": cost,
+        "search": search,
+        "coverage": coverage,
+        "argo": argo,
+    }
+    parts[sys.argv[1]](*sys.argv[2:])

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mixfield.inference.simulation import simulate
     from mixfield.model.kernel import Kernel
     from mixfield.model.parameters import Parameter
-    from mixfield.store.fit_file import load_fits, save_fits
+    from mixfield.store.saving import load_fits, save_fits
 
 __all__ = [
     "Arithmetic",
@@ -61,7 +61,7 @@ _LIGHTEST_FIRST = (
     "inference.kriging",
     "inference.fitted",
     "inference.fitting",
-    "store.fit_file",
+    "store.saving",
 )
 
 released.install()

@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 
 import mixfield as mf
 from mixfield.campaign.config.sources import Dataset
+from mixfield.campaign.config.validation import validate
 from mixfield.cli.main import app
 
 ROOT = Path(__file__).parents[2]
@@ -53,6 +54,11 @@ def folder(tmp_path, monkeypatch):
     pd.DataFrame({"lon": x.ravel(), "lat": y.ravel(), "height": v, "rainfall": np.exp(u)}).to_csv(
         "stations.csv", index=False
     )
+    days = (pd.Timestamp("2016-02-01") + pd.to_timedelta(np.arange(144) * 7 % 30, "D")).strftime("%Y-%m-%d")
+    floats = {"lon": x.ravel(), "lat": y.ravel(), "date": days, "temperature": u + v / 9, "sd": 0.1}
+    pd.DataFrame(floats)[::2].to_csv("floats.csv", index=False)
+    river = {"date": pd.date_range("2020-01-01", periods=144), "flow": u}
+    pd.DataFrame(river).to_csv("river.csv", index=False)
     np.savetxt("locations.txt", points)
     np.savetxt("wind.txt", u)
     grids = np.stack([u, v]).reshape(2, 12, 12)
@@ -133,6 +139,11 @@ def test_python_examples_reach_a_maximum(tmp_path, monkeypatch):
 def test_the_example_of_a_download_is_a_dataset():
     (block,) = blocks("yaml", [ROOT / "docs/data.md"])
     assert Dataset(**yaml.safe_load(block)["datasets"]["soil"]).member
+
+
+def test_the_examples_of_campaigns_are_valid():
+    examples = [validate(yaml.safe_load(block)) for block in blocks("yaml", [ROOT / "docs/campaigns.md"])]
+    assert [campaign.name for campaign in examples] == ["trial", "drift"]
 
 
 def test_every_block_is_of_a_kind_that_is_tried_or_is_plain_text():

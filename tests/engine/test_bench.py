@@ -33,7 +33,7 @@ def test_contenders_compute_the_same_likelihood(capsys):
 @pytest.mark.parametrize(("budget", "expected"), [(1000, (48, 2)), (0, (32, 1))])
 def test_tune_prints_the_quickest_settings_that_it_had_time_for(capsys, monkeypatch, budget, expected):
     def made_up(contender, _):
-        compute = contender._case.compute
+        compute = contender._trial.compute
         return Timing("", 700, (1 + abs(compute.tile_size - 48) + abs(compute.lookahead - 2),))
 
     monkeypatch.setattr(tuning, "time_rounds", made_up)

@@ -28,7 +28,7 @@ def misled(monkeypatch):
     def with_the_unseen(self, factored, correlation, variance):
         plain, gain = (
             evaluate(self, factored, correlation, variance),
-            unseen(correlation.range, correlation.smoothness),
+            unseen(correlation.theta["range"], correlation.theta["smoothness"]),
         )
         return replace(plain, log_determinant=plain.log_determinant - 2 * gain)
 

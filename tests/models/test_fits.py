@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -171,3 +172,22 @@ def test_a_held_out_values_known_error_widens_its_forecast():
     case = EXAMPLES["errors"].drawn(60)
     kriged = case.call(mf.predict, case.theta)
     assert mf.score(kriged, kriged.mean + 1, error=0.5) == mf.score(kriged, kriged.mean + 1, nugget=0.25)
+
+
+def test_stations_that_are_observed_again_and_again_have_fishers_errors_under_gneitings_kernel():
+    """Sites are here much nearer in space than in time, so a station's own past is not among the nearest."""
+    theta = {"variance": 1.5, "range": 0.3, "smoothness": 0.5, "time_range": 0.2, "time_smoothness": 0.8}
+    theta |= {"interaction": 0.6, "nugget": 0.0}
+    stations, time = np.repeat(np.random.default_rng(0).random((100, 2)), 4, axis=0), np.arange(400) % 4 / 4
+    model = mf.Model(kernel="gneiting", time=True)
+    values = mf.simulate(stations, theta, model=model, time=time, seed=1).values[0]
+    fit = mf.fit(stations, values, model=model, time=time, search=mf.Search(fix={"smoothness": 0.5}))
+    distances, lags = np.linalg.norm(stations[:, None] - stations, axis=2), abs(time[:, None] - time)
+
+    def matrix(at):
+        psi = 1 + (lags / at["time_range"]) ** (2 * at["time_smoothness"])
+        return at["variance"] * np.exp(-distances / (at["range"] * psi ** (at["interaction"] / 2))) / psi
+
+    assert fit.at_bound == ("interaction",)
+    assert "no standard error" not in fit.message
+    assert fit.standard_errors == pytest.approx(dense_errors(SimpleNamespace(matrix=matrix), fit), rel=0.1)

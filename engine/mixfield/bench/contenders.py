@@ -101,7 +101,9 @@ class Contender:
         self._coordinates = self._correlation.coordinates(sites.points)
         if bound:
             if name == "auto":
-                raise InputError("the bound is for bands such as 1D:99H, since auto would reject its factor")
+                raise InputError(
+                    "skipping 16-bit products needs bands such as 1D:99H, since auto rejects that factor"
+                )
             # A dominant diagonal keeps the matrix positive definite without those updates.
             self._correlation = replace(self._correlation, noise=float(trial.n))
         self._on_gpu = trial.compute.device == "cuda"

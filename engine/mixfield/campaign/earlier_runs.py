@@ -1,4 +1,4 @@
-"""Which of an earlier run's results still stand.
+"""Which of an earlier run's results are still valid.
 
 Snakemake reruns a job when its text differs from the one that it recorded, or when an input is newer than
 the output. Neither rule is ours: a new lookahead changes the text and not the fit, and a dataset can be

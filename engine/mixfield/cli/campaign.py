@@ -1,4 +1,4 @@
-"""The commands that the workflow's rules call. Each takes its job as JSON, and ends with one line of news."""
+"""The commands that the rules call. Each takes its job as JSON, and prints one line when it ends."""
 
 import atexit
 import gc

@@ -26,7 +26,7 @@ class SearchFlags:
     method: Annotated[str | None, flag("--method", "NAME", "fast (default), paper or fused.")] = None
     fix: Annotated[list[str] | None, flag("--fix", "THETA", f"Hold any of these: {THETA_HELP}")] = None
     start: Annotated[
-        list[str] | None, flag("--start", "THETA", "Also search from here; paper starts here alone.")
+        list[str] | None, flag("--start", "THETA", "One more start. The paper method starts only here.")
     ] = None
     lower: Annotated[list[str] | None, flag("--lower", "THETA", "Lower bounds.")] = None
     upper: Annotated[list[str] | None, flag("--upper", "THETA", "Upper bounds.")] = None

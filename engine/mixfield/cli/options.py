@@ -96,7 +96,9 @@ class ModelFlags:
 class MachineFlags:
     threads: Annotated[int | None, flag("--threads", "N", "In each rank. Default: every usable core.")] = None
     device: Annotated[str | None, flag("--device", "NAME", "cpu (default) or cuda.")] = None
-    grid: Annotated[str | None, flag("--grid", "PxQ", "Under mpiexec or srun. Default: the squarest.")] = None
+    grid: Annotated[
+        str | None, flag("--grid", "PxQ", "Under mpiexec or srun. Default: the closest to a square.")
+    ] = None
     gpu_mapping: Annotated[
         str | None, flag("--gpu-mapping", "NAME", "For a rank with several GPUs: nested (default) or 2d.")
     ] = None

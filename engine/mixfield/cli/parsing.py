@@ -1,4 +1,4 @@
-"""The small languages of the flags: lists, and `name=value` pairs."""
+"""Parse the values of flags: lists, and `name=value` pairs."""
 
 import re
 

@@ -37,7 +37,9 @@ def predict(
     ] = None,
     theta: Annotated[list[str] | None, THETA_FLAG] = None,
     fit: Annotated[Path | None, flag("--fit", "FIT.nc", "Take the model and THETA from a saved fit.")] = None,
-    replicate: Annotated[int | None, flag("--replicate", "R", "Which, from 0, if there are several.")] = None,
+    replicate: Annotated[
+        int | None, flag("--replicate", "R", "Which replicate, from 0, if there are several.")
+    ] = None,
     refine: Annotated[bool, flag("--refine", None, "Refine the means to FP64 accuracy.")] = False,
     draws: Annotated[int, typer.Option(min=0, metavar="K", help="Add K conditional simulations.")] = 0,
     model_flags: ModelFlags,

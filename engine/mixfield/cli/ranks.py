@@ -1,4 +1,4 @@
-"""A command under mpiexec or srun: every rank runs it, rank 0 speaks and writes, and all end together."""
+"""A command under mpiexec or srun: every rank runs it, rank 0 prints and writes, and all end together."""
 
 import os
 import sys

@@ -110,7 +110,8 @@ def fit_lines(fit: "Fit", data: "Description") -> Lines:
         lines["note"] = fit.message
     for name, value in (fit.theta or {}).items():
         if name in fit.at_bound:
-            lines[name] = f"{value:.6g} (at a bound)"
+            error = fit.standard_errors.get(name)
+            lines[name] = (_estimate(value, error) if error else f"{value:.6g}") + " (at a bound)"
         elif name in fit.standard_errors:
             lines[name] = _estimate(value, fit.standard_errors[name])
         else:

@@ -1,4 +1,4 @@
-"""`--fit FIT.nc`: what a saved fit lends to a command, and whether the data are the ones that it fitted."""
+"""`--fit FIT.nc`: what a command takes from a saved fit, and whether the data are the ones that it fitted."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -59,8 +59,8 @@ class Cpu:
 
     def operand_stride(self, precision: Precision, tile_size: int) -> int | None:
         in_fp32 = precision is Precision.SINGLE or not self.is_native(precision)
-        repays = tile_size in onednn.UNPACKED_WIDTHS and onednn.gains_by_packing()
-        return onednn.PACKING_STRIDE if in_fp32 and repays else None
+        is_faster = tile_size in onednn.UNPACKED_WIDTHS and onednn.gains_by_packing()
+        return onednn.PACKING_STRIDE if in_fp32 and is_faster else None
 
     def allocate(self, shapes: Sequence[tuple[int, int]], precision: Precision) -> list[Stored]:
         dtype = np.dtype(np.float64 if precision is Precision.DOUBLE else np.float32)

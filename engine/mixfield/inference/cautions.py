@@ -20,8 +20,8 @@ def doubts(
     reasons = {
         f"the standard errors {of_bound}": bool(at_bound),
         "an outlier may have put auto's log-likelihood beyond its tolerance": unverified_auto,
-        "the linear trend may have met one region's longitudes 360 degrees apart": split_longitudes,
-        "stalled may stand for a maximum at a corner of the bounds": stalled_bobyqa,
+        "the linear trend may jump by 360 degrees of longitude inside the region": split_longitudes,
+        "a stalled fit may in fact be a maximum at a corner of the bounds": stalled_bobyqa,
     }
     return [reason for reason, holds in reasons.items() if holds]
 

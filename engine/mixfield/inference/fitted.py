@@ -25,9 +25,10 @@ class Fit:
     Attributes:
         status: `converged`, `at_bound`, `not_positive_definite`, `max_evaluations` or `stalled`.
         message: The cause and the remedy, for any status but `converged`; or why a replicate was not fused.
-        method: The method that gave this estimate: `fast` for a replicate that fusion could not vouch for.
+        method: The method that gave this estimate: `fast` if `fused` gave the replicate a fit of its own.
         theta: The model's parameters, with the nugget only if it has one.
-        standard_errors: For each estimated parameter; None for one at a bound or not identified.
+        standard_errors: For each estimated parameter; None for one that is not identified, and for one
+            at a bound, unless its domain includes both ends, as that of `interaction` does.
         microergodic: The combination of parameters that dense data determine, and its standard error.
         at_bound: The parameters whose estimates lie on a bound.
         coefficients: The trend's, in the data's units: intercept, coordinates, then covariates.

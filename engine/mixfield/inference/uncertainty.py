@@ -54,7 +54,10 @@ def microergodic_of(kernel: Kernel, theta: Theta) -> float | None:
 def uncertainty(
     vecchia: Vecchia, model: Model, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
 ) -> Uncertainty:
-    """A parameter on a bound gets no standard error. It was estimated all the same, so it widens the rest."""
+    """A parameter on a bound gets no standard error. It was estimated all the same, so it widens the rest.
+
+    One whose domain includes both its ends keeps its error, which says whether the data tell those apart.
+    """
     microergodic = microergodic_of(model.family, theta)
     errors: dict[str, float | None] = dict.fromkeys(free)
     declared = model.parameters
@@ -70,7 +73,7 @@ def uncertainty(
     if not names or (covariance := _inverse(information[np.ix_(kept, kept)])) is None:
         return Uncertainty(errors, microergodic, None)
     deviations = dict(zip(names, np.sqrt(covariance.diagonal()).tolist(), strict=True))
-    for name in deviations.keys() - at_bound:
+    for name in deviations.keys() - {each for each in at_bound if not declared[each].includes_both_ends}:
         errors[name] = deviations[name] * declared[name].step_unit(theta)
     note = ""
     if "angle" in free and -math.log(theta["ratio"]) <= _ANISOTROPIC_FROM * deviations.get("ratio", 0.0):

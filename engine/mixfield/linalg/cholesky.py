@@ -98,7 +98,7 @@ class Cholesky:
             return [_bind(device, device.syrk, block.data, operand)]
         calls = []
         of_tile = {i: Precision(self.precisions[i][j]) for i in block.tiles}
-        for tiles in runs(block.tiles, lambda i: (of_tile[i], panel.home(i, of_tile[i]))):
+        for tiles in runs(block.tiles, lambda i: (of_tile[i], panel.stored_as(i, of_tile[i]))):
             if (precision := of_tile[tiles[0]]) not in self._left_out:
                 left, right = panel.operand(tiles, precision), panel.operand(j, precision)
                 calls.append(_bind(device, device.gemm, block.part(tiles), left, right))

@@ -62,7 +62,7 @@ class Exchange:
         self.traffic = np.zeros(2, np.int64)
         self._graph, self._team, self._largest = graph, team, largest
         self._mailboxes: list[Stored] = []
-        self._landings: dict[Place, Stored] = {}
+        self._device_buffers: dict[Place, Stored] = {}
         self._parcels = 0
         self._messages: Counter[tuple[int, int]] = Counter()
 
@@ -80,8 +80,8 @@ class Exchange:
                 data, reads = parcel.within(mailbox), [key]
         assert data is not None
         for place in sorted(team.devices.keys() & set(to) - {parcel.origin}):
-            landed, calls = self._land(parcel, data, place)
-            delivery = deliver(place, landed)
+            arrived, calls = self._to_device(parcel, data, place)
+            delivery = deliver(place, arrived)
             self._graph.add(
                 calls + delivery.calls,
                 reads=[*reads, *delivery.reads],
@@ -91,15 +91,15 @@ class Exchange:
                 label=("unpack", *parcel.name),
             )
 
-    def _land(self, parcel: Parcel, data: Stored, place: Place) -> tuple[Stored, list[Call]]:
-        """A device's deliveries share one lane, so they can share one landing too."""
+    def _to_device(self, parcel: Parcel, data: Stored, place: Place) -> tuple[Stored, list[Call]]:
+        """A device's deliveries share one lane, so they can share one buffer too."""
         if self._team.on_host:
             return data, []
         device = self._team.devices[place]
-        if place not in self._landings:
-            self._landings[place] = device.zeros((self._largest,), np.uint8)
-        landed = parcel.within(self._landings[place])
-        return landed, [device.copy(data, landed)]
+        if place not in self._device_buffers:
+            self._device_buffers[place] = device.zeros((self._largest,), np.uint8)
+        arrived = parcel.within(self._device_buffers[place])
+        return arrived, [device.copy(data, arrived)]
 
     def _relay(self, parcel: Parcel, tree: list[int]) -> tuple[tuple[str, int], Stored]:
         """Fill a mailbox, from this rank's own data or its parent's message, and send it to its children."""

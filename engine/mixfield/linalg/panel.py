@@ -62,7 +62,7 @@ class Panel:
         column = filter(None, (matrix.diagonal.get(step), *matrix.below[step]))
         self.blocks = {i: block for block in column if block.place == workspace.place for i in block.tiles}
 
-    def home(self, tile: int, precision: Precision) -> tuple[Precision, Block | None]:
+    def stored_as(self, tile: int, precision: Precision) -> tuple[Precision, Block | None]:
         """The form in which a tile serves this precision, and its block, or None for the workspace."""
         workspace, block = self._workspace, self.blocks.get(tile)
         widened = precision is Precision.DOUBLE and not workspace.keeps_fp64
@@ -71,8 +71,8 @@ class Panel:
         return form, block if block and block.precision is form and not moved else None
 
     def operand(self, tiles: range | int, precision: Precision) -> Stored:
-        """Tiles that have one home."""
-        form, block = self.home(tiles if isinstance(tiles, int) else tiles[0], precision)
+        """For tiles that are all stored in one form, and in one block."""
+        form, block = self.stored_as(tiles if isinstance(tiles, int) else tiles[0], precision)
         return block.part(tiles) if block else self._workspace.room(self._step, form, tiles)
 
     def sources(self, *tiles: int) -> list[Hashable]:
@@ -84,7 +84,7 @@ class Panel:
             uses = {block.precision for block in self.blocks.values()}
         else:
             uses = {Precision(p) for p, last in self._workspace.last_use[tile].items() if self._step <= last}
-        return {self.home(tile, precision)[0] for precision in uses}
+        return {self.stored_as(tile, precision)[0] for precision in uses}
 
     def convert(self, factored: Stack) -> list[Call]:
         """The calls that make factored tiles ready in each precision that will use them here."""

@@ -1,4 +1,4 @@
-"""The error of a low-precision factor: foreseen from the norms of tiles, and measured by probes.
+"""The error of a low-precision factor: predicted from the norms of tiles, and measured by probes.
 
 The computed factor has L L^T = A + E. With F = L^-1 E L^-T and e the standardised residuals, the
 log-likelihood is off by (e^T F e - trace F) / 2 to first order. Where the model holds, that has mean zero

@@ -18,10 +18,13 @@ from mixfield.model.sites import Sites
 from mixfield.model.tabulation import Values, apply_lags, tabulated
 
 # NumPy's FP64 exp and log are vectorised for AVX-512 alone. Elsewhere the table is twice as fast as a
-# closed form, once there are enough numbers to repay building it.
+# closed form, once there are enough numbers to make up for building it.
 _EXP_TARGET = opt_func_info("^exp$", "float64").get("exp", {}).get("dd", {}).get("current", "")
 FAST_EXP = _EXP_TARGET.startswith(("X86_V4", "AVX512"))
-_REPAYS_TABLE = 80_000
+_TABLE_PAYS_FROM = 80_000
+# A kernel with its own law in time only halves over its `time_range`, and then falls slowly. For choosing
+# neighbours that lag counts as this many ranges, which gives the least error of Vecchia's approximation.
+_RANGES_IN_A_TIME_RANGE = 0.3
 
 
 class Separations(NamedTuple):
@@ -68,11 +71,16 @@ class Correlation:
     def changed(self, **values: float) -> "Correlation":
         return replace(self, values=tuple({**self.theta, **values}.items()))
 
+    @property
+    def lag_unit(self) -> float:
+        """The distance in `coordinates` that stands for a lag of one `time_range`."""
+        return _RANGES_IN_A_TIME_RANGE * self.theta["range"]
+
     @cached_property
     def geometry(self) -> tuple[float, float, float] | None:
         """The angle, the ratio and the distance for a unit of time. None where coordinates are the points."""
         theta = self.theta
-        speed = theta["range"] / theta["time_range"] if self.kernel.of_time else theta.get("time_scale", 0.0)
+        speed = self.lag_unit / theta["time_range"] if self.kernel.of_time else theta.get("time_scale", 0.0)
         return (
             (theta.get("angle", 0.0), theta.get("ratio", 1.0), speed) if speed or "ratio" in theta else None
         )
@@ -105,9 +113,9 @@ class Correlation:
             chords_to_arcs(squares)
         with np.errstate(divide="ignore", over="ignore"):
             if lags is not None:
-                lags *= self.theta["range"] ** -2
+                lags *= self.lag_unit**-2
                 apply_lags(self.kernel, self._of_time, squares, lags)
-            direct = FAST_EXP or squares.size < _REPAYS_TABLE
+            direct = FAST_EXP or squares.size < _TABLE_PAYS_FROM
             if not (direct and self.kernel.in_place(squares, self.theta)):
                 tabulated(self.kernel, self._of_space)(squares)
         if lags is not None:

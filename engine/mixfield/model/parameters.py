@@ -65,6 +65,11 @@ class Parameter:
             return min(0.0, self.upper - 1)
         return (self.lower + self.upper) / 2 if self.upper < math.inf else self.lower + 1
 
+    @property
+    def includes_both_ends(self) -> bool:
+        """Whether it moves between two valid models. Estimates then often lie on an end."""
+        return self.includes_lower and self.upper < math.inf and self.units != DEGREES
+
     def step_unit(self, theta: Mapping[str, float]) -> float:
         """The change at these parameters that counts as one unit in a derivative."""
         if self.units == SQUARED_VALUE:

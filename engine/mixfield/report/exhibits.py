@@ -1,4 +1,4 @@
-"""What the page is made of."""
+"""The figures and tables of the page, with their captions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Vecchia's approximation to K, at O(n) cost. It guides a search and gives the Fisher information."""
+"""Vecchia's approximation to K, at O(n) cost. It gives a search its start, and the Fisher information."""
 
 from collections.abc import Callable, Sequence
 
@@ -15,6 +15,9 @@ from mixfield.solver.ordering import coarse_to_fine_order
 
 _GROUP = 16
 _NEIGHBOURS = 40
+# Under a kernel with its own law in time, near sites screen off far ones poorly. With 40 neighbours a
+# standard error can then be 30% too large.
+_NEIGHBOURS_FOR_INFORMATION_IN_TIME = 144
 _GROUPS_IN_TASK = 64
 _STEP = 1e-4
 # With less noise, rounding decides whether repeated locations seem to give a positive definite matrix.
@@ -39,12 +42,14 @@ class Vecchia:
         typical: Says which sites are near each other, for a model in which that depends on the parameters.
     """
 
-    def __init__(self, sites: Sites, threads: int, typical: Correlation | None = None) -> None:
+    def __init__(
+        self, sites: Sites, threads: int, typical: Correlation | None = None, neighbours: int = _NEIGHBOURS
+    ) -> None:
         near = typical.coordinates(sites.points) if typical else sites.points
-        self._threads, self.typical = threads, typical
+        self._threads, self.typical, self._neighbours = threads, typical, neighbours
         self._order = coarse_to_fine_order(near, _GROUP)
         self._sites = sites.take(self._order)
-        self._groups = Groups(near[self._order], _GROUP, _NEIGHBOURS)
+        self._groups = Groups(near[self._order], _GROUP, neighbours)
         starts = range(0, len(self._groups.members), _GROUPS_IN_TASK)
         self._parts = [slice(start, start + _GROUPS_IN_TASK) for start in starts]
         self._separations: dict[int, tuple[object, Separations]] = {}
@@ -90,11 +95,13 @@ class Vecchia:
 
         It is for each parameter in units of its `step_unit`. None if K is not positive definite.
         """
+        if correlation.kernel.of_time and self._neighbours < (more := _NEIGHBOURS_FOR_INFORMATION_IN_TIME):
+            return Vecchia(self._sites, self._threads, correlation, more).information(correlation, parameters)
         shares = np.empty((len(self._parts), len(parameters), len(parameters)))
-        width, of_part = _GROUP + _NEIGHBOURS, self._matrices(correlation)
+        width, of_part = _GROUP + self._neighbours, self._matrices(correlation)
         derivatives = [self._derivative(correlation, each) for each in parameters]
         # Only a group's own rows belong to its conditional; by symmetry its neighbours' columns count twice.
-        weights = np.sqrt(np.where(np.arange(width) < _NEIGHBOURS, 1.0, 0.5))
+        weights = np.sqrt(np.where(np.arange(width) < self._neighbours, 1.0, 0.5))
 
         def add(part: int) -> None:
             matrices = of_part(part)

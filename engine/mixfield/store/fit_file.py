@@ -34,18 +34,9 @@ def save_fits(
     settings: Mapping[str, Any] = MappingProxyType({}),
     description: Description | None = None,
 ) -> None:
-    """Write fits and their data to a NetCDF file, as `mixfield fit --out` does.
-
-    The fits must share their locations and covariates. A number that a fit lacks is stored as NaN.
-
-    >>> import mixfield as mf
-    >>> model = mf.Model(kernel="exponential")
-    >>> field = mf.simulate(100, {"variance": 1.5, "range": 0.1}, model=model, seed=1)
-    >>> fit = mf.fit(field.locations, field.values[0], model=model)
-    >>> mf.save_fits([fit], "fit.nc")
-    >>> len(mf.load_fits("fit.nc"))
-    1
-    """
+    """The fits must share their locations and covariates. A number that a fit lacks is stored as NaN."""
+    if isinstance(fits, Fit) or not fits:
+        raise InputError("give a list of one or more fits, as in save_fits([fit], path)")
     first = fits[0]
     if not all(_same(getattr(fit, name), getattr(first, name)) for fit in fits for name in _SHARED):
         raise InputError("these fits have different locations or covariates: save each in a file of its own")
@@ -130,20 +121,7 @@ def _same(first: Floats | None, second: Floats | None) -> bool:
 
 
 def load_fits(path: Path | str, *, kernels: Sequence[Kernel] = ()) -> list[Fit]:
-    """Read the fits in a file, ready to predict. A warning names any that a known fault may have touched.
-
-    Args:
-        kernels: The `Kernel` of your own, if one was fitted, since a file holds no code.
-
-    >>> import mixfield as mf
-    >>> model = mf.Model(kernel="exponential")
-    >>> field = mf.simulate(100, {"variance": 1.5, "range": 0.1}, model=model, seed=1)
-    >>> fit = mf.fit(field.locations, field.values[0], model=model)
-    >>> mf.save_fits([fit], "fit.nc")
-    >>> (again,) = mf.load_fits("fit.nc")
-    >>> again.theta == fit.theta
-    True
-    """
+    """The fits as they were saved. A warning names any that a known fault may have touched."""
     dataset = open_netcdf(Path(path), KIND)
     try:
         locations = np.column_stack([dataset[axis].values for axis in "xyz" if axis in dataset.coords])

@@ -25,7 +25,7 @@ _FACTORIZATIONS_WITH_MORE_PARAMETERS = 30
 _FACTORIZATIONS_WITH_MANY_PEAKS = 120
 """The search then scans the likelihood along the range."""
 _FACTORIZATIONS_OF_A_FUSED_GRID = 200
-_GUIDE_SECONDS_FOR_A_POINT = 3e-4
+_VECCHIA_SECONDS_FOR_A_POINT = 3e-4
 _START_SECONDS = 10
 
 _PROCESS_BYTES = {"cpu": 300e6, "cuda": 2e9}
@@ -62,14 +62,14 @@ class Work:
         n: The order of the matrix.
         evaluations: How many in each arithmetic.
         fields, targets: How many are held at once, and how many points are kriged.
-        guided: The searches that start from a Vecchia approximation.
+        searches: How many times Vecchia's approximation is maximised.
     """
 
     n: int
     evaluations: tuple[tuple[Compute, float], ...]
     fields: int
     targets: int = 0
-    guided: int = 0
+    searches: int = 0
 
     @property
     def device(self) -> str:
@@ -84,7 +84,7 @@ class Work:
 
     def seconds(self, share: Share, nodes: Nodes) -> float:
         exact = sum(count * self.evaluation_seconds(each, share, nodes) for each, count in self.evaluations)
-        return _START_SECONDS + exact + self.guided * self.n * _GUIDE_SECONDS_FOR_A_POINT
+        return _START_SECONDS + exact + self.searches * self.n * _VECCHIA_SECONDS_FOR_A_POINT
 
     def matrix_bytes(self, share: Share) -> int:
         """On the fullest rank. `auto` may end in FP64, and a retry cannot change the grid."""
@@ -123,7 +123,7 @@ def work_of(job: Section, n: int, targets: int) -> Work:
     each = min(_factorizations(job), job.search.max_evaluations) + 1 + 3 * targets / n
     count = fits * each + _FACTORIZATIONS_OF_A_FUSED_GRID * (method == "fused")
     checks = ((_in_fp64(job.compute), fits + 1),) * job.verify
-    return Work(n, ((job.compute, count), *checks), fits, targets, guided=fits * (method != "paper"))
+    return Work(n, ((job.compute, count), *checks), fits, targets, searches=fits)
 
 
 def _factorizations(job: FitJob) -> int:

@@ -16,7 +16,7 @@ from mixfield.data.output import read_stored
 from mixfield.errors import InputError
 
 _FILES_A_PROCESS = 250
-"""Fewer do not repay its start. HDF5 cannot be read by threads."""
+"""With fewer, starting it takes longer than it saves. HDF5 cannot be read by threads."""
 
 
 @dataclass(frozen=True)

@@ -102,17 +102,17 @@ def pair_for(value: xr.DataArray, variables: Sequence[xr.DataArray]) -> list[xr.
     along = [each for each in variables if set(each.dims) <= set(value.dims)]
     paths = attribute(value, "coordinates").replace(",", " ").split()
     declared = {own_name(name) for name in (*paths, *dimensions(value))}
-    home = group_of(value)
+    own_group = group_of(value)
     preferences: list[Preference] = [
         lambda each: not rotated(each),
         lambda each: each.name != value.name,
         lambda each: own_name(each.name) in declared,
         lambda each: any(path.endswith(str(each.name)) for path in paths),
         lambda each: _name(each) in LONGITUDE | LATITUDE,
-        lambda each: group_of(each) == home,
-        lambda each: group_of(each).parent == home.parent,
+        lambda each: group_of(each) == own_group,
+        lambda each: group_of(each).parent == own_group.parent,
     ]
-    above = [each for each in along if home.is_relative_to(group_of(each))]
+    above = [each for each in along if own_group.is_relative_to(group_of(each))]
     pair = _pair(above, (GEOGRAPHIC, PROJECTED), preferences)
     if len(above) < len(along) and (pair is None or _counts_cells(pair)):
         return _pair(along, (GEOGRAPHIC, PROJECTED), preferences)

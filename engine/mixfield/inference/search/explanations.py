@@ -34,7 +34,8 @@ def on_bounds(
 def _on_bound(name: str, value: float, constraints: Constraints, method: str, long_range: bool) -> str:
     if name == "nugget" and not value:
         return "the likelihood is highest with no nugget, which therefore has no standard error"
-    lies = f"the estimate of {name} lies on a bound, and has no standard error"
+    lies = f"the estimate of {name} lies on a bound"
+    lies += ", and has no standard error" * (not constraints.parameters[name].includes_both_ends)
     if np.isclose(value, constraints.parameters[name].upper, rtol=1e-5):
         return (
             f"{lies}: {value:.3g} is the most that this model allows, so fix it there or try another kernel"

@@ -108,7 +108,7 @@ def search_fused(objective: Objective, approximation: Approximation, tolerance: 
         return ["this kernel's likelihood has too many peaks to interpolate"] * count
     grids = _grids(dimensions)
     if (least := len(grids[0][0])) > _COST_OF_OWN_FIT * dimensions * count:
-        return [f"{count} replicates are too few to repay a grid of {least} factors"] * count
+        return [f"{count} replicates are too few to be worth a grid of {least} factorizations"] * count
     if not (pooled := approximation.maxima()):
         return ["the pooled likelihood is defined at no start"] * count
     region = _Region.around(pooled[0].shape, space.box)

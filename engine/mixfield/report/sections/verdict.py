@@ -73,7 +73,7 @@ def evidence_table(study: str, candidates: pd.DataFrame) -> PageTable:
     }
     caption = (
         "Each loss and error of the log-likelihood is the worst over the fields. A variant that came to "
-        "plain FP64 differs from 100D by the clock's noise alone, and never wins."
+        "plain FP64 differs from 100D by timing noise alone, and never wins."
     )
     table = without_empty(pd.DataFrame(cells))
     return PageTable(f"{study}.evidence", "Evidence for the verdict", caption, table, labels=3)

@@ -38,8 +38,9 @@ class CudaTables:
         """The header, the table of the distance, and any tables of the lag."""
         kernel, theta, (closest, farthest) = correlation.kernel, correlation.theta, self._distances
         of_lags, per_range = [], 1 / theta["range"]
+        per_lag = 1 / correlation.lag_unit
         if kernel.of_time:
-            shortest, longest = (lag * per_range for lag in self._lags)
+            shortest, longest = (lag * per_lag for lag in self._lags)
             of_lags = lag_tables(kernel, theta, _octaves(shortest, longest))
             closest *= math.sqrt(kernel.at_lags(np.array([longest]), theta)[0][0])
         if kernel.vanishes_smoothly:
@@ -58,7 +59,7 @@ class CudaTables:
         parts = [np.vstack([[t.first, len(t.cubics) - 1, 0, 0], t.cubics]).ravel() for t in (table, *of_lags)]
         starts = _HEADER + np.cumsum([len(part) for part in parts[:2]]) if of_lags else (0, 0)
         radius = EARTH_RADIUS if correlation.distance == "great-circle" else 0.0
-        header = [correlation.noise, correlation.error_weight, radius, scale, per_range**2, *starts, 0]
+        header = [correlation.noise, correlation.error_weight, radius, scale, per_lag**2, *starts, 0]
         return np.concatenate([header, *parts]).reshape(-1, 4)
 
 
