@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint benchmarks gpu-check
+.PHONY: demo test studies lint benchmarks gpu-check
 
 demo: .venv/installed
 	$(BIN)/snakemake --cores all --configfile config/demo.yaml --quiet rules host
@@ -11,7 +11,11 @@ demo: .venv/installed
 # The tests start hundreds of processes, and each would otherwise compile the package if Python may not cache it.
 test: .venv/installed
 	$(BIN)/python -m compileall -q engine
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not study"
+
+# The tests that make many seeded fits, to check the searches' statuses and the coverage of intervals.
+studies: .venv/installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m study tests/engine
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -93,29 +93,31 @@ def search(n: int = 6400) -> None:
         row(name, ratio, nugget, fit.status, fit.factorizations, f"{fit.seconds:.0f}", f"{short:.0e}")
 
 
+def _on_sites_of_its_own(model: mf.Model, theta: dict[str, float], n: int, seed: int) -> mf.Fit:
+    design = "clustered" if model.kernel is CAUCHY else "uniform"
+    drawn, held = mf.simulate(n, theta, seed=seed, design=design, model=model), {}
+    if model.kernel == "gneiting":
+        # Stations that are each observed at twelve times, which is what shows the interaction.
+        sites, held = drawn.locations[np.arange(n) // 12 * 12], {"smoothness": theta["smoothness"]}
+        drawn = mf.simulate(sites, theta, seed=seed, model=model, time=np.arange(n) % 12 / 12)
+    return mf.fit(drawn.locations, drawn.values[0], model=model, search=mf.Search(fix=held), time=drawn.time)
+
+
 def coverage(*only: str) -> None:
-    """Of 95% intervals, each fit on sites of its own. An estimate with no standard error counts as a miss."""
+    """Of 95% intervals. An estimate with no standard error counts as a miss."""
     exponential, field = mf.Model(kernel="exponential"), {"variance": 1.5, "range": 0.2}
+    gneiting, in_time = mf.Model(kernel="gneiting", time=True), field | {"smoothness": 0.5} | IN_TIME
     studies = {
         "anisotropy": (replace(exponential, anisotropy=True), field | {"angle": 178, "ratio": 0.4}, 400),
         "metric": (replace(exponential, time=True), field | {"time_scale": 0.5}, 400),
         "own kernel": (mf.Model(kernel=CAUCHY), {"variance": 1.5, "range": 0.01, "tail": 1}, 400),
-        "Gneiting": (mf.Model(kernel="gneiting", time=True), field | {"smoothness": 0.5} | IN_TIME, 600),
+        "Gneiting, ten ranges": (gneiting, in_time | {"range": 0.1, "time_range": 0.1}, 600),
+        "Gneiting, five ranges": (gneiting, in_time, 600),
     }
     row("Model", "n", "parameter", "coverage", "fits with no standard error")
     for name in only or studies:
         model, theta, n = studies[name]
-        held = mf.Search(fix={"smoothness": 0.5} if name == "Gneiting" else {})
-        fits = []
-        for seed in range(FITS):
-            drawn = mf.simulate(
-                n, theta, seed=seed, design="clustered" if name == "own kernel" else "uniform", model=model
-            )
-            if name == "Gneiting":
-                # Stations that are observed again and again, which is what shows the interaction.
-                sites = drawn.locations[np.arange(n) // 12 * 12]
-                drawn = mf.simulate(sites, theta, seed=seed, model=model, time=np.arange(n) % 12 / 12)
-            fits.append(mf.fit(drawn.locations, drawn.values[0], model=model, search=held, time=drawn.time))
+        fits = [_on_sites_of_its_own(model, theta, n, seed) for seed in range(FITS)]
         for parameter in [each for each in theta if each not in ("variance", "range", "smoothness")]:
             misses = np.array([(fit.theta or {}).get(parameter, np.nan) - theta[parameter] for fit in fits])
             misses = (misses + 90) % 180 - 90 if parameter == "angle" else misses

@@ -1,10 +1,19 @@
+import gc
 import os
 from types import SimpleNamespace
 
 import pytest
 
+# The tests run side by side, and the idle threads of a dense reference's BLAS would spin on the other cores.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 # These need the Slurm that tests/cluster/with-slurm starts, and .ci/run runs them there.
 collect_ignore = [] if os.environ.get("MIXFIELD_TEST_SLURM") else ["cluster/test_slurm.py"]
+
+
+def pytest_collection_finish():
+    """The libraries' objects last for the whole run, so the collector need not visit them again and again."""
+    gc.freeze()
 
 
 def _failed_if_skipped(report):

@@ -1,13 +1,12 @@
 """A config that tests change one line of, and the means to run it."""
 
-import os
 import subprocess
-import sys
 from pathlib import Path
 
 import yaml
 
 from mixfield.campaign.config.validation import validate
+from preloaded.commands import environment
 
 ROOT = Path(__file__).parents[2]
 
@@ -46,7 +45,6 @@ def parse(text):
 
 def snakemake(folder, config, *flags, target="all"):
     (folder / "config.yaml").write_text(config, encoding="utf-8")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = [
         target,
         "--snakefile",
@@ -58,9 +56,9 @@ def snakemake(folder, config, *flags, target="all"):
         *flags,
     ]
     return subprocess.run(
-        [sys.executable, "-m", "snakemake", *command],
+        ["snakemake", *command],
         cwd=folder,
-        env={**os.environ, "PATH": path},
+        env=environment(),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

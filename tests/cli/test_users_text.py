@@ -1,9 +1,7 @@
 """Names and paths stay text: in a shell, a page, a figure, a spreadsheet and a terminal."""
 
 import csv
-import os
 import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,6 +13,7 @@ import yaml
 
 from mixfield.campaign.config.validation import validate
 from mixfield.errors import InputError
+from preloaded.commands import environment
 
 TEXTS = [
     "two words",
@@ -82,11 +81,8 @@ def test_a_new_campaign_runs_whatever_its_folder_file_and_column_are_called(run,
     file.write_text(yaml.safe_dump(config | {"variants": ["100D"]}))
     before = set(tmp_path.rglob("*"))
 
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = [sys.executable, "-m", "snakemake", "--cores", "1"]
-    done = subprocess.run(
-        command, cwd=awkward, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
+    command = ["snakemake", "--cores", "1"]
+    done = subprocess.run(command, cwd=awkward, env=environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
     results = tmp_path / awkward / "results" / config["name"]

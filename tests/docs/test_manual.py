@@ -1,6 +1,5 @@
 """The manual's examples run, and its links lead somewhere."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -19,12 +18,12 @@ import mixfield as mf
 from mixfield.campaign.config.sources import Dataset
 from mixfield.campaign.config.validation import validate
 from mixfield.cli.main import app
+from preloaded.commands import environment
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
     page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
-ENVIRONMENT = {**os.environ, "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
 SMALLER = {
     r"--n \d{4,}": "--n 200",
     r"--subset \d+": "--subset 80",
@@ -81,7 +80,7 @@ def mixfield(arguments):
 
 
 def succeeds(words):
-    run = subprocess.run(words, env=ENVIRONMENT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    run = subprocess.run(words, env=environment(), stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
 
 
@@ -91,7 +90,7 @@ def run(words, monkeypatch):
         case ["mixfield", *arguments]:
             mixfield(arguments)
         case ["mpiexec", *_]:
-            succeeds(words)
+            succeeds([Path(sys.executable).with_name(word) if word == "mixfield" else word for word in words])
         case ["srun", *_]:
             mixfield(["1x1" if word == "2x8" else word for word in words[words.index("mixfield") + 1 :]])
         case ["snakemake", *_] if "--report" in words:

@@ -68,6 +68,7 @@ def test_an_estimate_on_a_bound_that_was_set_still_widens_the_others():
     check_errors(fit)
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("nugget", [0.0, 0.02])
 def test_intervals_cover_with_a_nugget_of_zero_and_with_a_small_one(nugget):
     """benchmarks/intervals.py does the same at a larger size, with the Matérn kernel."""

@@ -28,12 +28,14 @@ def assert_reaches(case, method, highest):
     assert fit.loglik == pytest.approx(highest, abs=SHORTFALL), case.name
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("part", range(5))
 def test_small_fits_of_wrong_models_reach_the_dense_maximum(case_of, part):
     for method, seed, n, highest in MAXIMA["quick"][part::5]:
         assert_reaches(case_of(seed, n), method, highest)
 
 
+@pytest.mark.study
 @pytest.mark.parametrize(("method", "seed", "n", "highest"), MAXIMA["hard"])
 def test_slopes_and_lower_peaks_are_left_behind(case_of, method, seed, n, highest):
     assert_reaches(case_of(seed, n), method, highest)
@@ -89,7 +91,7 @@ def test_bobyqa_that_stops_short_in_a_band_is_stalled():
     assert "below the maximum" in fit.message
 
 
-def test_fusion_does_not_vouch_for_a_peak_with_a_higher_one_outside_its_grid():
+def test_fusion_does_not_accept_a_peak_with_a_higher_one_outside_its_grid():
     """Some pairs of sites almost coincide. In the first replicate their values do too, despite the nugget."""
     model, locations = mf.Model(kernel="exponential", nugget=True), dense.layout("uniform", 400)
     locations[:16] = locations[-16:] + 1e-7

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -17,16 +16,16 @@ from mixfield.campaign.earlier_runs import take_over
 from mixfield.campaign.plan import Plan
 from mixfield.campaign.steps.sample import Sample, read_sample
 from mixfield.campaign.tables.stored_results import caution_about_table
+from preloaded.commands import environment
 
 RESULTS = Path("results/trial")
 REPORT = {"Gathering the tables", "Drawing the report"}
 
 
 def snakemake(*arguments):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
         ["snakemake", "--cores", "2", *arguments],
-        env={**os.environ, "PATH": path},
+        env=environment(),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
