@@ -90,6 +90,9 @@ def read_targets(
     `selection` is the one that gave `data`. `at_time` is a number or a date, in place of the file's times.
     """
     path, time = Path(path), _one_time(at_time, data)
+    if time is not None:
+        names = zip(selection.covariates, _are_the_time(data), strict=True)
+        selection = replace(selection, covariates=tuple(name for name, is_time in names if not is_time))
     with reading(path):
         read = _netcdf_targets if is_netcdf(path) else _table_targets
         targets = read(path, data, selection, check_size, timed=time is None)
@@ -113,12 +116,23 @@ def _one_time(text: str | None, data: Observations) -> float | None:
     return time_from_flag(text, data.description.time, "--at-time")
 
 
+def _are_the_time(data: Observations) -> list[bool]:
+    """For each covariate, whether it is the time itself, as in a trend over time."""
+    columns = () if data.covariates is None else data.covariates.T
+    return [data.time is not None and np.array_equal(column, data.time) for column in columns]
+
+
 def _at_time(targets: Targets, time: float | None, data: Observations) -> Targets:
     """With this one time for every target, if it is given."""
     if time is None:
         return targets
     about = data.description.time
     points = replace(targets.points, time=np.full(len(targets.places), time))
+    if any(are_time := _are_the_time(data)):
+        covariates = np.full((len(targets.places), len(are_time)), time)
+        if points.covariates is not None:
+            covariates[:, np.logical_not(are_time)] = points.covariates
+        points = replace(points, covariates=covariates)
     # The points of a track may lie along a dimension that is called time.
     name = "target_time" if "time" in (*targets.frame.variables, *targets.sizes) else "time"
     return replace(
@@ -293,7 +307,7 @@ def grid_targets(
     at_time: str | None = None,
 ) -> Targets:
     """The multiples of each step that cover the data. A single step serves for both x and y."""
-    if len(data.description.names) > 2 or data.covariates is not None:
+    if len(data.description.names) > 2 or not all(_are_the_time(data)):
         raise InputError(
             "--resolution gives no heights or covariates: give targets that have them, with --at"
         )

@@ -1,6 +1,6 @@
 """Callers' arrays become checked FP64 arrays."""
 
-from datetime import date
+from datetime import UTC, date
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,30 @@ from mixfield.errors import InputError, RepeatedLocationsError
 from mixfield.model.sites import Sites
 
 
+def _dates_in_days(given: Any) -> Any:
+    """Since 1970 in UTC, and durations in days too. As plain numbers they would be in their own ticks."""
+    array = np.asarray(given)
+    if array.dtype.kind == "O" and all(isinstance(each, date) for each in array.flat):
+        naive = [
+            each.astimezone(UTC).replace(tzinfo=None) if getattr(each, "tzinfo", None) else each
+            for each in array.flat
+        ]
+        array = np.array(naive, "datetime64[us]").reshape(array.shape)
+    if array.dtype.kind == "M":
+        array = array.astype("datetime64[us]") - np.datetime64("1970-01-01")
+    return array / np.timedelta64(1, "D") if array.dtype.kind == "m" else given
+
+
 def _finite(name: str, given: ArrayLike) -> Floats:
     if np.ma.is_masked(given):
         raise InputError(f"the {name} have masked entries: leave those points out")
     try:
         if np.iscomplexobj(given):
             raise TypeError("they are complex")
-        array = np.array(given, np.float64)
+        array = np.array(_dates_in_days(given), np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"the {name} are not an array of real numbers: {error}") from error
+        of_dates = ". Convert any dates in text with pandas.to_datetime" * name.endswith("times")
+        raise InputError(f"the {name} are not an array of real numbers: {error}{of_dates}") from error
     if len(bad := np.argwhere(~np.isfinite(array))):
         raise InputError(
             f"the {name} hold {len(bad)} numbers that are not finite, the first at index "
@@ -56,13 +71,6 @@ def _one_each(name: str, numbers: Floats, n: int) -> Floats:
 
 
 def as_times(given: Any, n: int, name: str = "times") -> Floats:
-    """Numbers as they are, and dates in days since 1970."""
-    if getattr(getattr(given, "dtype", None), "tz", None):
-        given = given.to_numpy("datetime64[us]")
-    if np.asarray(given).dtype.kind == "M" or isinstance(next(np.asarray(given).flat, None), date):
-        given = (np.asarray(given, "datetime64[us]") - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
-    elif np.asarray(given).dtype.kind == "m":
-        given = np.asarray(given) / np.timedelta64(1, "D")
     return _one_each(name, _finite(name, given), n)
 
 

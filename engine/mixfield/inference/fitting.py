@@ -21,7 +21,7 @@ from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic
 from mixfield.inference.search import fast, paper
 from mixfield.inference.search.constraints import Constraints
-from mixfield.inference.search.explanations import NOISE, is_noise, on_bounds
+from mixfield.inference.search.explanations import NOISE, ONLY_ERRORS, is_noise, is_only_errors, on_bounds
 from mixfield.inference.search.fused import search_fused
 from mixfield.inference.search.objective import (
     Objective,
@@ -310,6 +310,8 @@ class _Fitter:
             # The paper's bounds, or the caller's, may be all that keeps the fit from the correlation.
             if found_noise and not (constraints.lower or constraints.upper or searched.method == "paper"):
                 message = of_bounds = ""
+            if "variance" in constraints.free and is_only_errors(problem, variance + found["nugget"]):
+                of_bounds, message, found_noise = ONLY_ERRORS, "", False
             if not constraints.has_nugget:
                 del theta["nugget"]
             coefficients = problem.trend.coefficients(evaluation.coefficients[0])

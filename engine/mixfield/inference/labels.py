@@ -84,7 +84,8 @@ def check_same_rows(locations: Any, **others: Any) -> None:
             continue
         if len(first) == len(second) and set(first) == set(second):
             caution(
-                f"the {what} have the locations' index in another order, and rows are matched by position: "
+                f"the {what.removesuffix('s')}s have the locations' index in another order, and rows are "
+                "matched by position: "
                 f"if the index says which row is which, give {what}.loc[locations.index]"
             )
 

@@ -93,10 +93,12 @@ def summarise_estimates(fits: pd.DataFrame, fixed: Mapping[Key, Collection[str]]
 def _accuracy(name: str, estimates: pd.Series, standard_errors: pd.Series, truth: float) -> tuple[float, ...]:
     misses = difference(name, estimates, truth)
     errors = numbers(misses)
-    mse, mse_mcse = mean_and_mcse(errors**2)
-    rmse = math.sqrt(mse)
+    # A microergodic parameter can be so large that its fourth power overflows. A power of 2 rounds nothing.
+    unit = 2.0 ** math.frexp(np.abs(errors).max(initial=0.0))[1]
+    mse, mse_mcse = mean_and_mcse((errors / unit) ** 2)
+    rmse = unit * math.sqrt(mse)
     # The delta method: d sqrt(m) = dm / (2 sqrt(m)).
-    rmse_mcse = mse_mcse / (2 * rmse) if rmse else mse_mcse
+    rmse_mcse = unit * mse_mcse / (2 * math.sqrt(mse)) if rmse else mse_mcse
     covered = numbers(misses.abs() - Z * standard_errors) <= 0
     coverage = float(np.mean(covered)) if len(covered) else math.nan
     coverage_mcse = math.sqrt(coverage * (1 - coverage) / len(covered)) if len(covered) > 1 else math.nan

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from mixfield.arrays import Floats
 from mixfield.errors import InputError
 from mixfield.inference.checks import check_distinct
 from mixfield.inference.problem import Problem
 from mixfield.inference.settings import Model, Search
-from mixfield.model.parameters import SPEED, TIME
+from mixfield.model.parameters import ANGLE, SPEED, TIME
 
 
 class Constraints:
@@ -31,6 +32,10 @@ class Constraints:
             name: value for name, value in search.lower.items() if value != self.parameters[name].lower
         }
         self.upper = {name: value for name, value in search.upper.items() if value != math.inf}
+        if "angle" not in self.lower and self.upper.get("angle") == ANGLE.upper:
+            del self.upper["angle"]
+        if "angle" in self.free:
+            check_interval("angle", self.lower.get("angle", 0.0), self.upper.get("angle", ANGLE.upper), None)
         for setting, given in (
             ("fix", search.fix),
             ("start", self.start),
@@ -87,6 +92,8 @@ class Constraints:
             raise InputError(
                 f"the data have one time only, which says nothing of {in_time[0]}: leave time out"
             )
+        if {"angle", "ratio"} & set(self.free) and _on_a_line(problem.sites.places / extent):
+            raise InputError("the sites lie on one line, which shows no anisotropy: leave it out")
         if not 1e-120 < extent < 1e120:
             raise InputError(
                 f"the locations span {extent:g}, too far from 1 for FP64 to square: rescale them"
@@ -114,6 +121,11 @@ class Constraints:
                 raise InputError(f"the squares of the values{which} are beyond FP64's range: rescale them")
 
 
+def _on_a_line(places: Floats) -> bool:
+    length, width = np.linalg.svd(places - places.mean(axis=0), compute_uv=False)
+    return bool(width < 1e-9 * length)
+
+
 def repeats_are_copies(problem: Problem) -> bool:
     """Whether locations repeat, always with the same values. The likelihood is then infinite at nugget 0."""
     exact = problem.sites.exact
@@ -123,6 +135,11 @@ def repeats_are_copies(problem: Problem) -> bool:
 
 
 def check_interval(name: str, lower: float, upper: float, start: float | None) -> None:
+    if name == "angle" and not (lower >= 0 and upper <= ANGLE.upper and lower <= upper):
+        raise InputError(
+            f"the bounds of the angle are {lower:g} to {upper:g}, and they cannot cross 0 or 180: leave "
+            "them out, since the search itself can cross those, or fix the angle"
+        )
     if lower >= upper:
         raise InputError(
             f"the lower bound of {name}, {lower:g}, is not below its upper bound, {upper:g}: "

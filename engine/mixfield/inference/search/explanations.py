@@ -12,6 +12,11 @@ NOISE = (
     "well, so a kriged map will be flat but for the trend. The sites may be too far apart to show the field"
 )
 
+ONLY_ERRORS = (
+    "the known errors account for all the variation of the values, and leave none for a field: check that "
+    "they are standard deviations, in the units of the values"
+)
+
 # Less than one unit of log-likelihood does not pay for one more parameter, by AIC.
 _LEAST_GAIN = 1.0
 # Neighbours that are correlated by less than this explain under 4% of a value's variance.
@@ -22,6 +27,11 @@ def is_noise(problem: Problem, correlation: Correlation, loglik: float) -> bool:
     independent = float(problem.summarise(0.0, problem.columns)[0].logliks(None)[0])
     between_neighbours = correlation.at(problem.extent.spacing) / (1 + correlation.noise)
     return bool(abs(loglik - independent) < _LEAST_GAIN and between_neighbours < _FAINT_CORRELATION)
+
+
+def is_only_errors(problem: Problem, variance: float) -> bool:
+    """Whether the field is too faint beside the known errors for any n that can be fitted to show it."""
+    return problem.error is not None and variance < 1e-6 * float(np.median(problem.error)) ** 2
 
 
 def on_bounds(
@@ -36,6 +46,8 @@ def _on_bound(name: str, value: float, constraints: Constraints, method: str, lo
         return "the likelihood is highest with no nugget, which therefore has no standard error"
     lies = f"the estimate of {name} lies on a bound"
     lies += ", and has no standard error" * (not constraints.parameters[name].includes_both_ends)
+    if name == "angle":
+        return f"{lies}: leave out the angle's bounds, which also keep it from crossing 0 or 180"
     if np.isclose(value, constraints.parameters[name].upper, rtol=1e-5):
         return (
             f"{lies}: {value:.3g} is the most that this model allows, so fix it there or try another kernel"
