@@ -42,6 +42,17 @@ def test_bias_rmse_and_coverage_count_every_estimate_and_no_failure():
     assert summarise_estimates(rows.assign(kernel="exponential"), FIXED)["bias"].isna().all()
 
 
+def test_the_errors_of_a_huge_estimate_do_not_overflow():
+    estimates = np.array([1.0, 2.0, 5.0])
+    small, huge = (
+        summarise_estimates(fits(3, range=estimates * unit, true_range=2 * unit), FIXED).set_index(
+            "parameter"
+        )
+        for unit in (1.0, 1e90)
+    )
+    assert huge.loc["range", "rmse_mcse"] == pytest.approx(1e90 * small.loc["range", "rmse_mcse"])
+
+
 def test_monte_carlo_standard_errors_are_the_spread_of_repeated_studies():
     random = np.random.default_rng(1)
     rows = fits(100 * 60, range=random.normal(2.1, 0.3, 6000), range_se=0.2, true_range=2.0)

@@ -102,3 +102,14 @@ def test_fusion_does_not_accept_a_peak_with_a_higher_one_outside_its_grid():
     fit = mf.fit_replicates(locations, values, model=model, search=search)[0]
     assert "also high outside the shared grid" in fit.message
     assert fit.loglik == mf.fit(locations, values[0], model=model, search=mf.Search(fix=search.fix)).loglik
+
+
+def test_a_small_and_uncertain_nugget_does_not_widen_the_search_of_many_points():
+    field, model = mf.simulate(1100, ROUGH | {"nugget": 0.1}, seed=3), mf.Model(nugget=True)
+    fit = mf.fit(field.locations, field.values[0], model=model)
+    assert 0 < fit.theta["nugget"] < fit.standard_errors["nugget"] / 2
+    assert fit.status == "converged"
+    assert fit.factorizations <= 15
+    # The likelihood is so flat in the nugget that this is the point to compare with.
+    held = mf.fit(field.locations, field.values[0], model=model, search=mf.Search(fix={"nugget": 0}))
+    assert fit.loglik > held.loglik - 1e-3

@@ -34,6 +34,9 @@ _SMOOTHNESSES, _SHARES = (0.4, 1.2, math.inf), (0.0, 0.05, 0.5, 4.0)
 # Enough values that a second survey finds those of the first, and of the climbs between them.
 _REMEMBERED = 4096
 
+ALWAYS_SEARCHED = 1000
+"""Up to this many points, every fit looks for other peaks."""
+
 
 class Approximation:
     """Attributes:
@@ -168,7 +171,13 @@ class Approximation:
         shape: Quadratic | None = min((maximum.shape for maximum in known), key=lambda s: s.distance(u))
         if shape and shape.distance(u) > 1:
             shape = interpolate(self, u, self(u), STENCIL * shape.axes(), self.space.box)
-        return shape is None or shape.is_weak(self.space.box)
+        return shape is None or self.is_weak(shape)
+
+    def is_weak(self, shape: Quadratic) -> bool:
+        """A small nugget is always uncertain by a large factor. With many points, that alone is no ridge."""
+        names = self.space.names
+        ignoring = names.index("nugget") if "nugget" in names and self.problem.n > ALWAYS_SEARCHED else None
+        return shape.is_weak(self.space.box, ignoring)
 
     def is_faint(self, value: float) -> bool:
         """Whether this log-likelihood is little above that of white noise."""

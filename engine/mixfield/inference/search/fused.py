@@ -12,10 +12,10 @@ from numpy.polynomial import chebyshev
 
 from mixfield.arrays import Floats, Indices
 from mixfield.inference.problem import Evaluation
-from mixfield.inference.search.approximation import Approximation
+from mixfield.inference.search.approximation import ALWAYS_SEARCHED, Approximation
 from mixfield.inference.search.newton import Box, Quadratic, climb
 from mixfield.inference.search.objective import Objective, Outcome
-from mixfield.inference.search.profiles import ALWAYS_SEARCHED, along_ridge, find_rivals
+from mixfield.inference.search.profiles import along_ridge, find_rivals
 from mixfield.inference.search.space import Space
 
 _NODES_ON_AXIS = {1: 14, 2: 12, 3: 8}
@@ -151,7 +151,7 @@ def _has_rival(pooled: Approximation, replicate: int, region: _Region, top: Quad
     Looking costs a good part of a fit, and is done only for the kinds of maximum that tend to have rivals.
     """
     own, space = pooled.replicate(replicate), pooled.space
-    weak = top.is_weak(space.box)
+    weak = own.is_weak(top)
     # A nugget can take the place of a short range or of roughness, which gives a second peak.
     if not (
         weak or own.is_faint(top.value) or ("nugget" in space.names and own.problem.n <= ALWAYS_SEARCHED)

@@ -81,10 +81,12 @@ class Quadratic:
         eigenvalues, vectors = np.linalg.eigh(self.curvature[np.ix_(free, free)])
         return eigenvalues, vectors.T @ np.eye(len(free))[free]
 
-    def is_weak(self, box: Box) -> bool:
-        """Whether the data leave some direction poorly determined."""
+    def is_weak(self, box: Box, ignoring: int | None = None) -> bool:
+        """Whether the data leave some direction poorly determined, apart from an ignored coordinate's."""
         # A bound closes a direction only if the function falls from it as fast as a weak curvature would.
         loose = ~box.on_face(self.centre) | (np.abs(self.slope) < _WEAK / 2)
+        if ignoring is not None:
+            loose[ignoring] = False
         return bool(np.any(np.linalg.eigvalsh(self.curvature[np.ix_(loose, loose)]) < _WEAK))
 
     def best_within(self, box: Box) -> tuple[Floats, float]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.inference.search.approximation import Approximation
+from mixfield.inference.search.approximation import ALWAYS_SEARCHED, Approximation
 from mixfield.inference.search.newton import Maximum, Quadratic, climb, rises_towards_nearest
 
 # Up to these numbers of points the wider search takes a few seconds. With more, the peaks are so sharp and
 # so different in height that the best of the first starts is nearly always on the highest. An estimate on a
 # bound is a sign of a wrong model, under which second peaks persist longer.
-ALWAYS_SEARCHED, _SEARCHED_AT_BOUND = 1000, 3000
+_SEARCHED_AT_BOUND = 3000
 # Both bounds, where a likelihood often has a maximum of its own, and values about threefold apart between.
 _SMOOTHNESSES = (0.05, 0.4, 1.2, 3.5, math.inf)
 # Nuggets over the variance, about tenfold apart. Close pairs of sites can make a peak at a tiny one.
