@@ -285,7 +285,7 @@ print(campaign.model_json_schema()["$defs"]["Truth"]["properties"]["tail"]["desc
 
 def test_a_new_kernel_file_reaches_the_config_the_tables_and_the_figures(tmp_path):
     (tmp_path / "cauchy.py").write_text(KERNEL)
-    path = os.pathsep.join([str(ROOT / "engine"), str(Path(__file__).parent)])
+    path = os.pathsep.join([str(ROOT / "engine"), str(ROOT / "tests"), str(Path(__file__).parent)])
     command, environment = [sys.executable, "-c", WITH_THE_KERNEL], os.environ | {"PYTHONPATH": path}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.stdout == "['', 'variance', 'range', 'tail']\nHow slowly it falls.\n", done.stderr

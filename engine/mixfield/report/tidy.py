@@ -35,13 +35,7 @@ def read_tables(folder: Path) -> Tables:
 
 def _read(path: Path, text: list[str]) -> pd.DataFrame:
     # Text stays text: a scenario may be called NA.
-    table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(text, str),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
+    table = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
     missing = {name: cell for name, cell in _LATER_COLUMNS.get(path.stem, {}).items() if name not in table}
     return table.assign(**missing).fillna(dict.fromkeys(text, ""))
 
