@@ -22,6 +22,10 @@ class NotPositiveDefiniteError(NumericalError):
     """A Cholesky factorization met a pivot that is not positive."""
 
 
+class OutOfToleranceError(NumericalError):
+    """The iterative solver cannot bring its error within the tolerance."""
+
+
 class TooLargeError(InputError):
     """The work would not fit in memory.
 

@@ -24,10 +24,14 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
+def address_of(name: str) -> int:
+    capsule = vars(cython_lapack if name[1:] in ("potrf", "trtri") else cython_blas)["__pyx_capi__"][name]
+    return int(_capsule_pointer(capsule, _capsule_name(capsule)))
+
+
 @cache
 def _routine(name: str) -> Any:
-    capsule = vars(cython_lapack if name[1:] in ("potrf", "trtri") else cython_blas)["__pyx_capi__"][name]
-    return ctypes.CFUNCTYPE(None)(_capsule_pointer(capsule, _capsule_name(capsule)))
+    return ctypes.CFUNCTYPE(None)(address_of(name))
 
 
 @cache

@@ -73,12 +73,12 @@ class Kriging:
         self._beta = evaluation.coefficients[0]
         residuals = problem.values[0] - problem.trend.basis @ self._beta
         self._columns = np.column_stack([problem.trend.basis, residuals])
-        self._condition = self.solver.conditioner(self._columns)
+        self._condition = self.solver.conditioner(self._columns, self.targets.points, math.sqrt(self.variance))
         self._trend_root = np.linalg.inv(np.linalg.qr(of_trend, mode="r"))
 
     def block(self, rows: Indices | slice) -> tuple[Floats, Floats, Conditional]:
         """The means; g, with g g^T the trend's share of the covariance; and the field's share."""
-        basis, conditional = self.targets.basis[rows], self._condition(self.targets.points[rows])
+        basis, conditional = self.targets.basis[rows], self._condition(rows)
         h = basis - conditional.means[:, :-1]
         mean = basis @ self._beta + conditional.means[:, -1]
         # At an observed site the answer is the observation itself, and not that plus rounding.

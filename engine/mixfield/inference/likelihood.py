@@ -1,6 +1,5 @@
 """The Gaussian log-likelihood at given parameters."""
 
-from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
@@ -16,6 +15,7 @@ from mixfield.inference.results import Likelihood
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
 from mixfield.inference.sizes import check_repeat, check_size, replicates_in
 from mixfield.model.correlation import Correlation
+from mixfield.solver.choice import in_fp64
 from mixfield.solver.making import make_solver
 
 
@@ -97,7 +97,7 @@ def loglik_replicates(
     problem = Problem(locations, values, model, covariates, time, error)
     theta = problem.complete(theta)
     correlation = Correlation.of(problem.model, theta)
-    solver = make_solver(problem.sites, compute, correlation)
+    solver = make_solver(problem.sites, compute, correlation, len(problem.values))
     seconds = []
     for _ in range(repeat):
         start = perf_counter()
@@ -123,5 +123,5 @@ def loglik_replicates(
 
 def fp64_logliks(problem: Problem, theta: Theta, compute: Compute) -> Floats:
     correlation = Correlation.of(problem.model, theta)
-    solver = make_solver(problem.sites, replace(compute, precision="100D"), correlation)
+    solver = make_solver(problem.sites, in_fp64(compute), correlation)
     return problem.evaluate(solver, correlation, theta["variance"]).logliks(theta["variance"])

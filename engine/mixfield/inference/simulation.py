@@ -16,6 +16,7 @@ from mixfield.inference.results import Simulation
 from mixfield.inference.settings import Compute, Model, Theta, check_choice, check_settings
 from mixfield.inference.sizes import check_size
 from mixfield.model.correlation import Correlation
+from mixfield.solver.compute import ITERATIVE
 from mixfield.solver.making import make_solver
 from mixfield.solver.remedies import Remedies, advising
 
@@ -78,13 +79,18 @@ def _is_count(n: object) -> bool:
     return isinstance(n, Integral) or (isinstance(n, np.ndarray) and not n.ndim and n.dtype.kind in "iu")
 
 
+def for_draws(compute: Compute) -> Compute:
+    """A seed must keep its field, so the solver is the Cholesky in FP64 unless another is asked for."""
+    return compute if compute.solver == ITERATIVE else replace(compute, precision="100D", ordering="morton")
+
+
 def check_simulation(n: int, replicates: int, model: Model, compute: Compute) -> None:
     """Refuse a size that cannot work, before the locations and the seeds are drawn."""
     check_settings(model=model, compute=compute)
     with advising(
         Remedies(points="ask for at most {} locations", replicates="ask for at most {} replicates")
     ):
-        check_size(n, replace(compute, precision="100D"), replicates)
+        check_size(n, for_draws(compute), replicates)
 
 
 def simulate_at(
@@ -103,8 +109,9 @@ def simulate_at(
     check_simulation(rows_in(locations), len(seeds), model, compute)
     placed = Placed.of(locations, model, time, error)
     theta = complete(placed.model, theta, placed.locations, placed.sites)
-    # The order is that of the points as they are, so that one seed gives like fields at like parameters.
-    solver = make_solver(placed.sites, replace(compute, precision="100D", ordering="morton"))
+    correlation = Correlation.of(placed.model, theta)
+    # The Cholesky orders the points as they are, so that one seed gives like fields at like parameters.
+    solver = make_solver(placed.sites, for_draws(compute), correlation if compute.solver == ITERATIVE else None)
     white = np.array([np.random.default_rng(seed).standard_normal(len(placed.sites)) for seed in seeds])
-    values = math.sqrt(theta["variance"]) * solver.simulate(Correlation.of(placed.model, theta), white)
+    values = math.sqrt(theta["variance"]) * solver.simulate(correlation, white)
     return Simulation(locations=placed.locations, values=values, time=placed.time, error=placed.error)

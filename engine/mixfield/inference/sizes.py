@@ -1,11 +1,11 @@
 """Refuse work that cannot be done, from its numbers alone and before anything large is allocated."""
 
-from dataclasses import replace
-
 from mixfield.errors import InputError, shown
 from mixfield.inference.checks import check_count
 from mixfield.solver.ceilings import MOST_REPEATS, check_tiling
-from mixfield.solver.compute import Compute
+from mixfield.solver.choice import in_fp64, solver_for
+from mixfield.solver.compute import ITERATIVE, Compute
+from mixfield.solver.iterative import efforts
 from mixfield.solver.memory import bytes_for_replicates, refuse_beyond
 from mixfield.solver.placement import check_memory, first_bands, free_host_memory, gpus_of, team_for
 
@@ -25,8 +25,12 @@ def replicates_in(values: object) -> int:
 def check_size(n: int, compute: Compute, replicates: int = 1, verify: bool = False) -> None:
     """Refuse to factor a matrix of order n for this many fields. `verify` adds a later factor in FP64."""
     n, replicates, team = int(n), int(replicates), team_for(compute)
-    for each in [replace(compute, precision="100D")] * verify + [compute]:
+    iterative = solver_for(compute, n, replicates) == ITERATIVE
+    for each in [in_fp64(compute)] * verify + [compute] * (not iterative):
         check_memory(n, each, first_bands(n, each, team), team, replicates)
+    if iterative:
+        efforts.check_memory(n, efforts.first_plan(n, compute.tolerance), team.ranks, replicates)
+        return
     if gpus_of(team) and replicates > 1:
         free = min(team.ranks.gather(free_host_memory(team)))
         refuse_beyond(free, "of memory", n, bytes_for_replicates, compute.precision, replicates)

@@ -95,3 +95,25 @@ def for_each(function: Callable[[Item], object], items: Iterable[Item], threads:
     for item in items:
         graph.add([partial(function, item)], label=label)
     graph.run(threads)
+
+
+def in_order(
+    compute: Callable[[Item, int], object],
+    combine: Callable[[Item, int], object],
+    items: Iterable[Item],
+    threads: int,
+) -> None:
+    """Compute the items in parallel, and combine them one after another, so that sums round alike.
+
+    Both functions are also given the number of a buffer, below `buffers_for(threads)`, that is the item's own.
+    """
+    graph, count = TaskGraph(), buffers_for(threads)
+    for index, item in enumerate(items):
+        buffer = index % count
+        graph.add([partial(compute, item, buffer)], writes=[buffer])
+        graph.add([partial(combine, item, buffer)], reads=[buffer], writes=["total"], critical=True)
+    graph.run(threads)
+
+
+def buffers_for(threads: int) -> int:
+    return 2 * threads

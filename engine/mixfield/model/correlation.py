@@ -107,6 +107,11 @@ class Correlation:
         """At one distance along the long axis, in a straight line, and at no lag."""
         return float(self.apply(np.array([distance**2]))[0])
 
+    def along(self, distances: Floats) -> Floats:
+        """The kernel's own formula, at distances above zero along the long axis or the arc, and at no lag."""
+        with np.errstate(all="ignore"):
+            return self.kernel.at(distances.ravel(), dict(self._of_space)).reshape(distances.shape)
+
     def apply(self, squares: Floats, lags: Floats | None = None) -> Floats:
         """Turn contiguous separations into correlations, in place. The lags are lost."""
         if self.distance == "great-circle":

@@ -10,8 +10,13 @@ from mixfield.linalg.bands import Bands, PrecisionMap
 from mixfield.linalg.grid import parse_grid
 from mixfield.solver.ordering import ORDERINGS
 
-AUTO = "auto"
-_CHOICES = {"device": ("cpu", "cuda"), "gpu_mapping": ("nested", "2d"), "ordering": tuple(ORDERINGS)}
+AUTO, CHOLESKY, ITERATIVE = "auto", "cholesky", "iterative"
+_CHOICES = {
+    "device": ("cpu", "cuda"),
+    "gpu_mapping": ("nested", "2d"),
+    "ordering": tuple(ORDERINGS),
+    "solver": (AUTO, CHOLESKY, ITERATIVE),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +33,8 @@ class Compute:
         device: `cpu` or `cuda`.
         gpu_mapping: How a rank deals tiles to several GPUs: `nested`, by tile row, or `2d`.
         ordering: Of the points in the matrix: `morton`, `hilbert` or `random`.
+        solver: `cholesky`, `iterative`, or `auto` for the one that is quicker for the problem. The iterative
+            solver needs no matrix, and meets the same tolerance. Bands, tiles and GPUs are the Cholesky's.
 
     >>> import mixfield as mf
     >>> mf.Compute(precision="10d:90s", threads=2).precision
@@ -43,6 +50,7 @@ class Compute:
     device: str = "cpu"
     gpu_mapping: str = "nested"
     ordering: str = "morton"
+    solver: str = AUTO
 
     def __post_init__(self) -> None:
         automatic = self.precision.strip().lower() == AUTO
@@ -58,20 +66,35 @@ class Compute:
             value = getattr(self, setting)
             if value is not None and value < least:
                 raise InputError(f"{setting} is {value}: it must be at least {least}")
+        if self.solver == ITERATIVE and (setting := self.for_the_cholesky):
+            raise InputError(
+                f"{setting} {getattr(self, setting)} is a setting of the Cholesky, and the solver is "
+                "iterative: leave out one of the two"
+            )
+
+    @property
+    def for_the_cholesky(self) -> str:
+        """The first setting that only the Cholesky has, if any is given."""
+        settings = ("precision", "tile_size", "device", "ordering")
+        return next((name for name in settings if getattr(self, name) != getattr(Compute, name)), "")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Arithmetic:
-    """What a factorization really did.
+    """What an evaluation really did.
 
     Attributes:
         precision: The variant that was asked for.
         tile_map: Row i holds the precision letters of tiles (i, 0) to (i, i).
         emulated: The letters in the map that ran as FP32 GEMMs on rounded operands, not natively.
-        raised: Each time that `auto` raised its precision, and why.
-        estimated_error: What `auto`'s check put the log-likelihood's error below. None if there was no check.
+        raised: Each time that `auto` raised its precision, or the iterative solver its effort, and why.
+        estimated_error: What a check put the log-likelihood's error below. None if there was no check.
         gpus: How many each rank used.
         bytes_sent, messages_sent: By all ranks together, in one factorization.
+        solver: `cholesky` or `iterative`. The iterative solver has no tiles, and has these instead:
+        neighbours, probes, products: How many it used.
+        checked_targets: How many kriging targets it checked by exact solves.
+        mean_error, variance_error: The worst among those: in standard deviations, and as a share.
     """
 
     precision: str
@@ -86,6 +109,13 @@ class Arithmetic:
     gpus: int = 0
     bytes_sent: int = 0
     messages_sent: int = 0
+    solver: str = CHOLESKY
+    neighbours: int = 0
+    probes: int = 0
+    products: int = 0
+    checked_targets: int = 0
+    mean_error: float | None = None
+    variance_error: float | None = None
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "Arithmetic":
@@ -93,12 +123,14 @@ class Arithmetic:
 
     @property
     def in_fp64(self) -> bool:
-        """Whether nothing was computed in a lower precision."""
+        """Whether the only error is that of a Cholesky factorization in FP64."""
         return set("".join(self.tile_map)) == {"D"}
 
     @property
     def realised(self) -> str:
         """The count of tiles in each precision, such as `39D 171S`, with `+W` if whitened."""
+        if self.solver == ITERATIVE:
+            return ITERATIVE
         letters = "".join(self.tile_map)
         counts = [f"{letters.count(letter)}{letter}" for letter in "DSHB" if letter in letters]
         return " ".join(counts + ["+W"] * self.whitened)

@@ -56,8 +56,13 @@ class Solver(Protocol):
     def solve(self, columns: Floats, refine: bool = False) -> Floats:
         """K^-1 columns, for the K that was last evaluated. `refine` asks for the accuracy of FP64."""
 
-    def conditioner(self, columns: Floats) -> Callable[[Floats], Conditional]:
-        """A function of a block of targets' points, for the K that was last evaluated."""
+    def conditioner(
+        self, columns: Floats, targets: Floats, deviation: float
+    ) -> Callable[[Indices | slice], Conditional]:
+        """A function of some rows of the targets' points, for the K that was last evaluated.
+
+        `deviation` is the field's standard deviation, in the units of the last column.
+        """
 
     def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:
         """R(targets, sites) columns, in FP64 and for any correlation."""

@@ -1,14 +1,17 @@
 """The one function that makes a solver, and the settings that suit a search."""
 
 from dataclasses import replace
+from functools import partial
 
 from mixfield.linalg.bands import default_tile_size
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
+from mixfield.solver.choice import has_fast_products, solver_for
 from mixfield.solver.cholesky.automatic import WHITENING_PAYS_FROM
 from mixfield.solver.cholesky.solver import CholeskySolver
-from mixfield.solver.compute import AUTO, Compute
+from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE, Compute
 from mixfield.solver.contract import Solver
+from mixfield.solver.with_reserve import WithReserve
 
 # With smaller tiles, Python takes longer to start a task than BLAS takes to do it.
 _LEAST_FP64_TILE = 128
@@ -17,14 +20,24 @@ _LEAST_FP64_TILE = 128
 def for_search(compute: Compute, n: int) -> Compute:
     """Small tiles serve only to draw bands or to share out a matrix, so a plain FP64 fit does without."""
     plain = compute.precision == "100D" or (compute.precision == AUTO and n < WHITENING_PAYS_FROM)
-    if not plain or compute.tile_size or (compute.grid, compute.device) != ("1x1", "cpu"):
+    if not plain or compute.solver == ITERATIVE or compute.tile_size or (compute.grid, compute.device) != ("1x1", "cpu"):
         return compute
     return replace(compute, tile_size=max(default_tile_size(n), _LEAST_FP64_TILE))
 
 
-def make_solver(sites: Sites, compute: Compute, typical: Correlation | None = None) -> Solver:
+def make_solver(
+    sites: Sites, compute: Compute, typical: Correlation | None = None, replicates: int = 1
+) -> Solver:
     """`typical` says which sites are near each other, for a model in which that depends on the parameters.
 
     It decides the order and the neighbours, and so the speed and the rounding, but never what is computed.
     """
-    return CholeskySolver(sites, compute, typical.coordinates(sites.points) if typical else sites.points)
+    near = typical.coordinates(sites.points) if typical else sites.points
+    cholesky = partial(CholeskySolver, sites, compute, near)
+    if solver_for(compute, len(sites), replicates, has_fast_products(sites)) == CHOLESKY:
+        return cholesky()
+    # Numba takes a while to load, which a small problem should not wait for.
+    from mixfield.solver.iterative.solver import IterativeSolver
+
+    iterative = partial(IterativeSolver, sites, compute, near)
+    return WithReserve(iterative, cholesky) if compute.solver == AUTO else iterative()

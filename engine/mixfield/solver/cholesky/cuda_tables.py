@@ -1,18 +1,13 @@
 """A correlation and its sites, laid out as cuda_generation.cu reads them."""
 
-import math
-from functools import partial
-
 import numpy as np
 from scipy.spatial import KDTree
 
 from mixfield.arrays import Floats
-from mixfield.errors import InputError
 from mixfield.model.correlation import Correlation
-from mixfield.model.cubic_table import LOWEST_OCTAVE, CubicTable, vanishing_octave
 from mixfield.model.distance import EARTH_RADIUS
+from mixfield.model.fixed_tables import fixed_tables
 from mixfield.model.sites import Sites
-from mixfield.model.tabulation import in_ranges, lag_tables
 
 _HEADER = 8
 
@@ -36,30 +31,11 @@ class CudaTables:
 
     def packed(self, correlation: Correlation) -> Floats:
         """The header, the table of the distance, and any tables of the lag."""
-        kernel, theta, (closest, farthest) = correlation.kernel, correlation.theta, self._distances
-        of_lags, per_range = [], 1 / theta["range"]
-        per_lag = 1 / correlation.lag_unit
-        if kernel.of_time:
-            shortest, longest = (lag * per_lag for lag in self._lags)
-            of_lags = lag_tables(kernel, theta, _octaves(shortest, longest))
-            closest *= math.sqrt(kernel.at_lags(np.array([longest]), theta)[0][0])
-        if kernel.vanishes_smoothly:
-            function, octaves, scale = partial(kernel.at, theta=theta), _octaves(closest, farthest), 1.0
-            top = min(octaves.stop, vanishing_octave(function))
-            table = CubicTable(function, range(min(octaves.start, top - 1), top))
-        else:
-            octaves, scale = _octaves(closest * per_range, farthest * per_range), per_range**2
-            table = CubicTable(in_ranges(kernel, theta), octaves)
-            longest = farthest * (math.pi / 2 if correlation.distance == "great-circle" else 1)
-            if table.accurate_below() <= longest**2 * scale:
-                raise InputError(
-                    f"the {kernel.name} kernel bends or oscillates too sharply to be tabulated, and a GPU "
-                    "has it only as a table: use the CPU"
-                )
+        table, scale, of_lags = fixed_tables(correlation, self._distances, self._lags, "a GPU", "use the CPU")
         parts = [np.vstack([[t.first, len(t.cubics) - 1, 0, 0], t.cubics]).ravel() for t in (table, *of_lags)]
         starts = _HEADER + np.cumsum([len(part) for part in parts[:2]]) if of_lags else (0, 0)
         radius = EARTH_RADIUS if correlation.distance == "great-circle" else 0.0
-        header = [correlation.noise, correlation.error_weight, radius, scale, per_lag**2, *starts, 0]
+        header = [correlation.noise, correlation.error_weight, radius, scale, correlation.lag_unit**-2, *starts, 0]
         return np.concatenate([header, *parts]).reshape(-1, 4)
 
 
@@ -70,12 +46,3 @@ def _limits(coordinates: Floats) -> tuple[float, float]:
         return 1.0, 1.0
     closest = float(np.min(KDTree(distinct).query(distinct, [2])[0]))
     return closest, float(np.linalg.norm(np.ptp(distinct, axis=0)))
-
-
-def _octaves(closest: float, farthest: float) -> range:
-    """Those of every squared distance but zero, along chords or arcs."""
-    if closest < 2.0 ** (LOWEST_OCTAVE / 2 + 1):
-        raise InputError(
-            f"two locations are {closest:g} apart, too little for a GPU's table: merge them, or rescale"
-        )
-    return range(math.floor(2 * math.log2(closest)) - 1, math.ceil(2 * math.log2(farthest)) + 2)

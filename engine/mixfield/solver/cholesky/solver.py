@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from zlib import crc32
 
-from mixfield.arrays import Floats
+from mixfield.arrays import Floats, Indices
 from mixfield.devices.precision import Precision
 from mixfield.errors import InputError, NotPositiveDefiniteError
 from mixfield.linalg.bands import Bands
@@ -83,8 +83,11 @@ class CholeskySolver:
             return refined_solve(self._factored, columns, self._compute.precision)
         return self._factored.solve(columns)
 
-    def conditioner(self, columns: Floats) -> Callable[[Floats], Conditional]:
-        return Conditioner(self._factored, columns)
+    def conditioner(
+        self, columns: Floats, targets: Floats, deviation: float
+    ) -> Callable[[Indices | slice], Conditional]:
+        condition = Conditioner(self._factored, columns)
+        return lambda rows: condition(targets[rows])
 
     def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:
         return regenerated_product(self._factored, correlation, targets, columns)

@@ -1,0 +1,29 @@
+"""Which solver `auto` stands for. That depends on the problem and the settings, and never on a timing."""
+
+from dataclasses import replace
+
+from mixfield.model.sites import Sites
+from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE, Compute
+
+# The sizes from which the iterative solver is the quicker, with fast products and with direct ones.
+_FAST_FROM, _DIRECT_FROM = 8000, 16_000
+# This many replicates double the iterative solver's work, and add little to the Cholesky's.
+_REPLICATES_TO_DOUBLE = 20
+
+
+def has_fast_products(sites: Sites) -> bool:
+    """On a line, in a plane or on a sphere."""
+    return not sites.timed and (sites.points.shape[1] < 3 or sites.distance != "euclidean")
+
+
+def solver_for(compute: Compute, n: int, replicates: int = 1, fast: bool = True) -> str:
+    if compute.solver != AUTO:
+        return compute.solver
+    work = 1 + (replicates - 1) / _REPLICATES_TO_DOUBLE
+    pays = n**2 >= _FAST_FROM**2 * work if fast else n >= _DIRECT_FROM * work
+    return ITERATIVE if pays and not compute.for_the_cholesky else CHOLESKY
+
+
+def in_fp64(compute: Compute) -> Compute:
+    """The reference that other arithmetic is compared with."""
+    return replace(compute, precision="100D", solver=AUTO)

@@ -1,0 +1,96 @@
+"""How many neighbours and probes the iterative solver uses, and the memory that they take."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mixfield.linalg.ranks import Ranks
+from mixfield.solver.limits import usable_memory
+from mixfield.solver.memory import refuse_beyond
+
+if TYPE_CHECKING:
+    from mixfield.solver.iterative.evaluation import Errors
+
+FOR_ROUNDING = 0.7
+"""An error that no effort lowers may take this share of the tolerance."""
+
+_NEIGHBOURS = (240, 320, 420, 560, 750, 1000, 1350)
+_PROBES = (14, 30, 62, 126)
+# The probes' error on a rough field with the fewest of each, over the root of n.
+_USUAL_ERROR = 2.3e-5
+# Each rise in the neighbours divides the probes' error by about this, and more on a smooth field.
+_GAIN = 1.7
+_ALWAYS_FITS = 50e6
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Attributes:
+    span: A group splits 2 to this power nodes.
+    neighbours: Of a group on the finest level.
+    longest: The most points in an average.
+    tolerated: Points are not averaged further once their noise is below this share of the field's variation.
+    """
+
+    span: int
+    neighbours: int
+    longest: int
+    tolerated: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    neighbours: int
+    probes: int
+
+    def __str__(self) -> str:
+        return f"{self.neighbours} neighbours and {self.probes} probes"
+
+    @property
+    def effort(self) -> Effort:
+        more = self.neighbours / _NEIGHBOURS[0]
+        return Effort(5 if more < 2 else 6, self.neighbours, round(64 * more), 0.1 / more)
+
+
+def _plan_for(gain: float, plan: Plan) -> Plan:
+    """The cheapest plan that should divide the probes' error by `gain`, or else the greatest."""
+    level = _NEIGHBOURS.index(plan.neighbours)
+    enough = [
+        Plan(neighbours, probes)
+        for rises, neighbours in enumerate(_NEIGHBOURS[level:])
+        for probes in _PROBES
+        if probes >= plan.probes and _GAIN**rises * math.sqrt(probes / plan.probes) >= gain
+    ]
+    greatest = Plan(_NEIGHBOURS[-1], _PROBES[-1])
+    return min(enough, key=lambda each: (each.neighbours / 300) ** 2.2 + each.probes / 12, default=greatest)
+
+
+def first_plan(n: int, tolerance: float) -> Plan:
+    plan = _plan_for(_USUAL_ERROR * math.sqrt(n) / (0.8 * tolerance), Plan(_NEIGHBOURS[0], _PROBES[0]))
+    return plan
+
+
+def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
+    """None if there is no greater plan."""
+    room = math.sqrt((0.9 * tolerance) ** 2 - min(math.hypot(errors.rounding, errors.products), 0.8 * tolerance) ** 2)
+    # A smooth field, whose error is the largest, gains the most from neighbours.
+    gain = max(1.3 * errors.probes / room, 1.2)
+    found = _plan_for(min(gain, 2 * math.sqrt(gain)), plan)
+    return None if found == plan else found
+
+
+def bytes_needed(n: int, plan: Plan, ranks: int = 1, replicates: int = 1) -> int:
+    """On each rank: its share of U, and all the vectors."""
+    whitening = 9 * min(n, 1.15 * plan.neighbours + (4 << plan.effort.span)) / ranks
+    vectors = 8 * (3 * plan.probes + 8 * (replicates + 1) + 5 * min(plan.probes + 2 * replicates + 1, 36))
+    return n * math.ceil(whitening + vectors + 400)
+
+
+def check_memory(n: int, plan: Plan, ranks: Ranks, replicates: int = 1) -> None:
+    def needs(n: int, replicates: int) -> int:
+        return bytes_needed(n, plan, ranks.size, replicates)
+
+    if needs(n, replicates) >= _ALWAYS_FITS:
+        free = min(ranks.gather(usable_memory() // len(ranks.neighbours)))
+        where = "of memory" + " on each rank" * (ranks.size > 1)
+        refuse_beyond(free, where, n, needs, "the iterative solver", replicates)

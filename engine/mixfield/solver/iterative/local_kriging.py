@@ -1,0 +1,117 @@
+"""Kriging from a cover of the tree: every site near a target, and averages or samples of those further off.
+
+That uses less than all the data, so its variance is an upper bound, which falls as the cover grows.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.spatial import KDTree
+
+from mixfield.arrays import Floats, Indices
+from mixfield.errors import NotPositiveDefiniteError
+from mixfield.linalg.tasks import for_each
+from mixfield.model.sites import Sites
+from mixfield.solver.iterative.averages import Hierarchy
+from mixfield.solver.iterative.field import Field, Layout
+from mixfield.solver.iterative.neighbours import covers, scales_of
+from mixfield.solver.iterative.efforts import Effort
+from mixfield.solver.iterative.tree import Tree
+from mixfield.solver.iterative.workers import Workers
+
+_NEAREST = 4
+# Targets share a cover if they are this few, and within this many times the distance to their nearest sites.
+_MOST_IN_GROUP, _WIDEST = 128, 4.0
+_MOST_DOUBLINGS = 3
+
+
+class LocalKriging:
+    """Args:
+        sites: In the order of `tree`, which is in the correlation's own coordinates.
+
+    Attributes:
+        observed: For each target, the site at which the field itself was observed there, or else -1.
+        gaps: Each target's distance to its nearest few sites.
+    """
+
+    def __init__(self, sites: Sites, tree: Tree, targets: Floats, field: Field, workers: Workers) -> None:
+        self._tree, self._scales, self._workers, self._field = tree, scales_of(tree), workers, field
+        # One table and one origin must serve the sites and the targets.
+        joint = replace(sites, points=np.vstack([sites.points, targets]), error_variances=None)
+        both = Layout(joint).field(field.correlation)
+        self._table, self._points = both.table, np.ascontiguousarray(both.points[:, : tree.n])
+        self._targets, self._near = both.points[:, tree.n :], field.correlation.coordinates(targets)
+        search = KDTree(tree.points, balanced_tree=False)
+        distances, nearest = search.query(self._near, [1, min(_NEAREST, tree.n)], workers=workers.threads)
+        distances, nearest = np.asarray(distances), np.asarray(nearest)[:, 0]
+        self.observed = np.where((distances[:, 0] == 0) & (field.nuggets[nearest] == 0), nearest, -1)
+        self.gaps = np.maximum(distances[:, 1], self._scales[1:].min())
+        self._groups = _groups(Tree(self._near), self.gaps)
+        self._group_of = np.empty(len(targets), np.intp)
+        self._group_of[np.concatenate(self._groups)] = np.repeat(range(len(self._groups)), list(map(len, self._groups)))
+
+    def krige(self, values: Floats, effort: Effort, settled: float) -> tuple[Floats, Floats]:
+        """The means and variances. A cover doubles until that lowers no variance by the share `settled`."""
+        field, workers, count = self._field, self._workers, len(self.gaps)
+        self._hierarchy = hierarchy = Hierarchy(self._tree, field.correlation, field.nuggets, effort.longest, effort.tolerated)
+        extended, mine = hierarchy.extend(values), range(workers.ranks.rank, len(self._groups), workers.ranks.size)
+        found, self._sizes = np.zeros((count, values.shape[1] + 1)), np.zeros(len(self._groups), np.intp)
+        subject = self._table, self._points, field.nuggets, hierarchy.averages
+
+        def krige(group: int) -> None:
+            rows = self._groups[group]
+            for doublings in range(_MOST_DOUBLINGS + 2):
+                members = self._members(group, size := effort.neighbours << doublings >> 1)
+                if (kriged := workers.kernels.condition(*subject, members, self._targets[:, rows], extended)) is None:
+                    break
+                fall = np.where(self.observed[rows] < 0, found[rows, -1] - (1 + settled) * kriged[1], 0.0)
+                found[rows], self._sizes[group] = np.column_stack(kriged), size
+                if len(members) == self._tree.n or (doublings and (fall <= 0).all()):
+                    break
+            workers.meter.advance(1 / len(mine))
+
+        for_each(krige, mine, workers.threads)
+        if not workers.ranks.sum(self._sizes).all():
+            raise NotPositiveDefiniteError(
+                "the covariance matrix is not positive definite in FP64 among the neighbours of a target: the "
+                "field is too smooth for points this close; add a nugget, or lower the smoothness or the range"
+            )
+        workers.ranks.sum(found)
+        return found[:, :-1], found[:, -1]
+
+    def weights(self, rows: Indices) -> Floats:
+        """Those of the sites in the last `krige`, with a column for each of a few targets."""
+        kernels, averages = self._workers.kernels, self._hierarchy.averages
+        weights = np.zeros((len(self._hierarchy), len(rows)))
+        for column, row in enumerate(rows):
+            members = self._members(group := self._group_of[row], self._sizes[group])
+            lengths = averages.lengths[members]
+            firsts = lengths.cumsum() - lengths
+            points = np.repeat(averages.starts[members] - firsts, lengths) + np.arange(lengths.sum())
+            towards = kernels.between(self._table, self._targets[:, [row]], self._points[:, points])[0]
+            towards = np.add.reduceat(towards * averages.weights[points], firsts) / averages.totals[members]
+            among = kernels.covariances(self._table, self._points, self._field.nuggets, averages, members)
+            weights[members, column] = cho_solve(cho_factor(among, lower=True), towards)
+        return self._hierarchy.fold(weights)
+
+    def _members(self, group: int, size: int) -> Indices:
+        rows = self._groups[group][None]
+        nodes = covers(self._tree, self._scales, self._near[rows], self.gaps[rows], np.zeros(1, np.intp), 0, size)
+        members = self._hierarchy.of_node[nodes[nodes > 0]]
+        return np.sort(members[members >= 0])
+
+
+def _groups(tree: Tree, gaps: Floats) -> list[Indices]:
+    """The rows of the largest nodes that are compact enough."""
+    groups, radii, gaps = [], tree.radii(), gaps[tree.order]
+    waiting = np.zeros(1, np.intp)
+    for depth in range(tree.depth + 1):
+        bounds = tree.bounds(depth)
+        counts = np.diff(bounds)[waiting]
+        if not (done := counts <= 1).all():
+            least = np.minimum.reduceat(gaps, bounds[:-1])[waiting]
+            done |= (counts <= _MOST_IN_GROUP) & (radii[(1 << depth) + waiting] <= _WIDEST * least)
+        groups += [(bounds[i], bounds[i + 1]) for i in waiting[done & (counts > 0)]]
+        waiting = (2 * waiting[~done, None] + np.arange(2)).ravel()
+    return [tree.order[start:stop] for start, stop in sorted(groups)]

@@ -1,0 +1,74 @@
+"""The sparse matrix U, for which W = U K U^T is close to the identity and has ones on its diagonal."""
+
+import numpy as np
+
+from mixfield.arrays import Floats
+from mixfield.devices.scratch import scratch
+from mixfield.linalg.tasks import buffers_for, for_each, in_order
+from mixfield.solver.iterative.field import Field
+from mixfield.solver.iterative.pattern import Pattern
+from mixfield.solver.iterative.workers import Workers
+
+
+class Whitening:
+    """Each rank holds the blocks of its own groups, and every vector whole.
+
+    Attributes:
+        log_determinant: Of (U^T U)^-1, which is Vecchia's approximation to that of K.
+        squared_norm: The sum of U's squared entries, by which it magnifies an error in K.
+    """
+
+    def __init__(self, pattern: Pattern, workers: Workers) -> None:
+        self.pattern, self._workers = pattern, workers
+        self._blocks = np.empty(pattern.groups.entries[-1])
+        self.log_determinant = self.squared_norm = 0.0
+
+    def factor(self, field: Field) -> bool:
+        """False if K is not positive definite within some group."""
+        pattern, workers, groups = self.pattern, self._workers, self.pattern.groups
+        deviations, norms = np.ones(len(pattern.places)), np.full(len(pattern.batches), np.nan)
+        subject = field.table, field.points, field.nuggets, pattern.hierarchy.averages, groups
+
+        def factor(index: int) -> None:
+            batch = pattern.batches[index]
+            if workers.kernels.factor(*subject, batch, deviations, self._blocks):
+                blocks = self._blocks[groups.entries[batch.start] : groups.entries[batch.stop]]
+                norms[index] = blocks @ blocks
+            workers.meter.advance(1 / len(norms))
+
+        for_each(factor, range(len(norms)), workers.threads)
+        logs, self.squared_norm = workers.ranks.sum(np.array([np.log(deviations).sum(), norms.sum()])).tolist()
+        self.log_determinant = 2 * (logs - pattern.log_jacobian)
+        return bool(np.isfinite(self.squared_norm))
+
+    def times(self, vectors: Floats) -> Floats:
+        pattern, workers = self.pattern, self._workers
+        values = pattern.hierarchy.extend(np.ascontiguousarray(vectors))
+        mine = np.empty((len(pattern.places), vectors.shape[1]))
+        for_each(
+            lambda batch: workers.kernels.whiten(pattern.groups, batch, self._blocks, values, mine),
+            pattern.batches,
+            workers.threads,
+        )
+        if workers.ranks.size == 1:
+            return mine
+        whole = np.zeros(vectors.shape)
+        whole[pattern.places] = mine
+        return workers.ranks.sum(whole)
+
+    def transposed_times(self, rows: Floats) -> Floats:
+        pattern, workers, groups = self.pattern, self._workers, self.pattern.groups
+        mine = np.ascontiguousarray(rows if workers.ranks.size == 1 else rows[pattern.places])
+        total = np.zeros((len(pattern.hierarchy), rows.shape[1]))
+        longest = max((groups.starts[b.stop] - groups.starts[b.start] for b in pattern.batches), default=0)
+        buffers = scratch("parts of a product", (buffers_for(workers.threads), longest, rows.shape[1]))
+
+        def multiply(batch: range, buffer: int) -> None:
+            workers.kernels.whiten_transposed(groups, batch, self._blocks, mine, buffers[buffer])
+
+        def add(batch: range, buffer: int) -> None:
+            members = groups.members[groups.starts[batch.start] : groups.starts[batch.stop]]
+            workers.kernels.add_rows(buffers[buffer], members, total)
+
+        in_order(multiply, add, pattern.batches, workers.threads)
+        return workers.ranks.sum(pattern.hierarchy.fold(total))

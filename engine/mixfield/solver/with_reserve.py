@@ -1,0 +1,74 @@
+"""`--solver auto` on a large problem: the iterative solver, and the Cholesky where that fails."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from mixfield.arrays import Floats, Indices
+from mixfield.errors import OutOfToleranceError, TooLargeError
+from mixfield.model.correlation import Correlation
+from mixfield.model.fixed_tables import NoTableError
+from mixfield.solver.compute import Arithmetic
+from mixfield.solver.contract import Conditional, Solver, Summarise, Summary
+
+
+class WithReserve:
+    """The change is for good, and `arithmetic.raised` records it.
+
+    Args:
+        reserve: Makes the Cholesky's solver, or raises TooLargeError.
+    """
+
+    def __init__(self, first: Callable[[], Solver], reserve: Callable[[], Solver]) -> None:
+        self._first, self._reserve = first, reserve
+        self._solver = first()
+        self._reasons: tuple[str, ...] = ()
+        self._repeat: Callable[[], object] = lambda: None
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        arithmetic = self._solver.arithmetic
+        return replace(arithmetic, raised=self._reasons + arithmetic.raised)
+
+    def _change(self, error: Exception) -> None:
+        reasons = *self._solver.arithmetic.raised, f"to the Cholesky, because {str(error).partition(': ')[0]}"
+        try:
+            self._solver, self._reasons = self._reserve(), reasons
+        except TooLargeError:
+            raise error from None
+
+    def evaluate(self, correlation: Correlation, columns: Floats, summarise: Summarise[Summary]) -> Summary:
+        self._repeat = lambda: self._solver.evaluate(correlation, columns, summarise)
+        try:
+            return self._solver.evaluate(correlation, columns, summarise)
+        except (OutOfToleranceError, NoTableError) as error:
+            self._change(error)
+        return self._solver.evaluate(correlation, columns, summarise)
+
+    def solve(self, columns: Floats, refine: bool = False) -> Floats:
+        return self._solver.solve(columns, refine)
+
+    def conditioner(
+        self, columns: Floats, targets: Floats, deviation: float
+    ) -> Callable[[Indices | slice], Conditional]:
+        try:
+            return self._solver.conditioner(columns, targets, deviation)
+        except (OutOfToleranceError, NoTableError) as error:
+            self._change(error)
+        self._repeat()
+        return self._solver.conditioner(columns, targets, deviation)
+
+    def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:
+        return self._solver.multiply(correlation, targets, columns)
+
+    def simulate(self, correlation: Correlation, white: Floats) -> Floats:
+        return self._solver.simulate(correlation, white)
+
+    def state(self) -> dict[str, Any]:
+        return self._solver.state() | {"reasons": list(self._reasons)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        if bool(state["reasons"]) != bool(self._reasons):
+            self._solver = (self._reserve if state["reasons"] else self._first)()
+        self._reasons = tuple(state["reasons"])
+        self._solver.restore(state)
