@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
 from mixfield.errors import InputError, RepeatedLocationsError
-from mixfield.model.sites import Sites
+from mixfield.model.sites import Sites, repeated
 
 
 def _dates_in_days(given: Any) -> Any:
@@ -117,10 +117,10 @@ def check_count(name: str, value: int, least: int = 1) -> None:
 
 def check_distinct(sites: Sites) -> None:
     """For a model with no nugget. A known error keeps a site apart from its repeats."""
-    rows = sites.exact
+    if not len(repeated(sites.points[rows := sites.exact])):
+        return
     _, place, counts = np.unique(sites.points[rows], axis=0, return_inverse=True, return_counts=True)
     groups: dict[int, list[int]] = {}
     for row in np.flatnonzero(counts[place] > 1):
         groups.setdefault(place[row], []).append(int(rows[row]))
-    if groups:
-        raise RepeatedLocationsError(list(groups.values()))
+    raise RepeatedLocationsError(list(groups.values()))

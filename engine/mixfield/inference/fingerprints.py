@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from mixfield.model.kernel import Kernel
-from mixfield.solver.compute import AUTO, Compute
+from mixfield.solver.compute import AUTO, ITERATIVE, Compute
 
 VERSION_1_SETTINGS = {
     "Model": "kernel nugget trend distance reml",
@@ -62,7 +62,9 @@ def deciding(compute: Compute) -> Compute:
 
 
 def _whatever_the_speed(compute: Compute) -> Compute:
-    return replace(compute, threads=Compute.threads, lookahead=Compute.lookahead)
+    """The Cholesky's keys name no solver, as in format version 1, where it was the only one."""
+    solver = compute.solver if compute.solver == ITERATIVE else Compute.solver
+    return replace(compute, threads=Compute.threads, lookahead=Compute.lookahead, solver=solver)
 
 
 def _as_now(settings: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 
 from mixfield.devices.blas import serial_blas
-from mixfield.errors import NotPositiveDefiniteError
+from mixfield.errors import NotPositiveDefiniteError, caution
 from mixfield.inference.cautions import RESULT_VERSION
 from mixfield.inference.checks import as_field, rows_in
 from mixfield.inference.fingerprints import Fingerprint, fingerprint
@@ -34,10 +34,11 @@ from mixfield.inference.settings import Compute, Model, Search, check_settings
 from mixfield.inference.sizes import check_size, replicates_in
 from mixfield.inference.uncertainty import Uncertainty, uncertainty
 from mixfield.model.correlation import Correlation
-from mixfield.solver.contract import Solver
+from mixfield.model.fixed_tables import NoTableError
+from mixfield.solver.choice import has_fast_products, solver_for, unless_asked
+from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE
+from mixfield.solver.contract import Approximate, Solver
 from mixfield.solver.making import for_search, make_solver
-from mixfield.solver.placement import useful_threads
-from mixfield.solver.vecchia import Vecchia
 
 Progress = Callable[[int, int, float | None], None]
 """Told, after each factorization, the fits done, the factorizations of this search and its best value."""
@@ -123,7 +124,7 @@ def fit_replicates(
     ['converged', 'converged']
     """
     check_settings(model=model, compute=compute, search=search)
-    check_size(rows_in(locations), compute, replicates_in(values), verify)
+    check_size(rows_in(locations), compute, replicates_in(values), verify, together=search.method == "fused")
     if model.trend is None and search.method == "paper":
         model = replace(model, trend="none")
     problem = Problem(locations, values, model, covariates, time, error)
@@ -172,7 +173,7 @@ class _Searched:
     factorizations: float
     seconds_replayed: float
     result_version: int
-    vecchia: Vecchia
+    vecchia: Approximate
 
 
 def _result_version(objective: Objective) -> int:
@@ -197,12 +198,36 @@ class _Fitter:
             paper.check_model(self._constraints)
         self._constraints.check_data(problem)
         self._tolerance = search.tolerance or (paper if search.method == "paper" else fast).TOLERANCE
-        self._pilot = Pilot(problem.sites, useful_threads(problem.n, compute))
+        together = len(problem.values) if search.method == "fused" else 1
+        self._choose(solver_for(compute, problem.n, together, has_fast_products(problem.sites)))
+        if self._chosen != compute.solver == AUTO and self._was_begun_by_the_cholesky():
+            self._choose(CHOLESKY)
         self._solver: Solver | None = None
         self._as_new: dict[str, Any] = {}
         self._done = 0
 
+    def _choose(self, solver: str) -> None:
+        self._chosen, self._pilot = solver, Pilot(self._problem.sites, self._compute, solver)
+
+    def _was_begun_by_the_cholesky(self) -> bool:
+        if not self._journal or self._chosen == CHOLESKY:
+            return False
+        fused = self._search.method == "fused"
+        key = self._key(self._problem if fused else self._problem.replicate(0), CHOLESKY)
+        return any(each.startswith((key.current, key.version_1)) for each in self._journal)
+
     def run(self) -> list[Fit]:
+        try:
+            return self._run()
+        except NoTableError as error:
+            if self._compute.solver != AUTO or self._chosen == CHOLESKY:
+                raise
+            caution(f"the fit uses the Cholesky, because {str(error).partition(': ')[0]}")
+        self._choose(CHOLESKY)
+        self._solver, self._done = None, 0
+        return self._run()
+
+    def _run(self) -> list[Fit]:
         journal = {} if self._journal is None else self._journal
         batch = self._key(self._problem) if self._search.method == "fused" else None
         fits = []
@@ -219,11 +244,13 @@ class _Fitter:
         self._solver = None
         return fits
 
-    def _key(self, problem: Problem) -> Fingerprint:
+    def _key(self, problem: Problem, solver: str = "") -> Fingerprint:
         """A search that is allowed more evaluations goes on from where one with fewer stopped."""
         data = (problem.locations, problem.values, problem.covariates)
         search = replace(self._search, max_evaluations=1)
-        return fingerprint(*data, problem.model, self._compute, search, *problem.beside_locations)
+        # `auto` may go on to the Cholesky, so its steps are not those of either solver.
+        unasked = ["iterative first"] * ((solver or self._chosen) == ITERATIVE != self._compute.solver)
+        return fingerprint(*data, problem.model, self._compute, search, *problem.beside_locations, *unasked)
 
     def _fit(self, problem: Problem, index: int) -> dict[str, Any]:
         found, factorizations, seconds = self._fused if self._search.method == "fused" else ([], 0.0, 0.0)
@@ -239,7 +266,10 @@ class _Fitter:
         # Buffers and plans serve every replicate, but what `auto` learnt from one must not reach the next.
         if self._solver is None or typical is not None:
             self._solver = None  # The matrix never exists twice.
-            self._solver = make_solver(problem.sites, for_search(self._compute, problem.n), typical)
+            compute = unless_asked(self._compute) if self._chosen == CHOLESKY else self._compute
+            self._solver = make_solver(
+                problem.sites, for_search(compute, problem.n), typical, len(problem.values)
+            )
             self._as_new = self._solver.state()
         self._solver.restore(self._as_new)
         report = partial(self._progress, self._done) if self._progress else lambda *_: None

@@ -73,7 +73,9 @@ class Kriging:
         self._beta = evaluation.coefficients[0]
         residuals = problem.values[0] - problem.trend.basis @ self._beta
         self._columns = np.column_stack([problem.trend.basis, residuals])
-        self._condition = self.solver.conditioner(self._columns, self.targets.points, math.sqrt(self.variance))
+        self._condition = self.solver.conditioner(
+            self._columns, self.targets.points, math.sqrt(self.variance)
+        )
         self._trend_root = np.linalg.inv(np.linalg.qr(of_trend, mode="r"))
 
     def block(self, rows: Indices | slice) -> tuple[Floats, Floats, Conditional]:

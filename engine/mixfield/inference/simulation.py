@@ -111,7 +111,9 @@ def simulate_at(
     theta = complete(placed.model, theta, placed.locations, placed.sites)
     correlation = Correlation.of(placed.model, theta)
     # The Cholesky orders the points as they are, so that one seed gives like fields at like parameters.
-    solver = make_solver(placed.sites, for_draws(compute), correlation if compute.solver == ITERATIVE else None)
+    solver = make_solver(
+        placed.sites, for_draws(compute), correlation if compute.solver == ITERATIVE else None
+    )
     white = np.array([np.random.default_rng(seed).standard_normal(len(placed.sites)) for seed in seeds])
     values = math.sqrt(theta["variance"]) * solver.simulate(correlation, white)
     return Simulation(locations=placed.locations, values=values, time=placed.time, error=placed.error)

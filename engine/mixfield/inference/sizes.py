@@ -22,14 +22,20 @@ def replicates_in(values: object) -> int:
     return max(1, shape[0]) if len(shape) == 2 else 1
 
 
-def check_size(n: int, compute: Compute, replicates: int = 1, verify: bool = False) -> None:
-    """Refuse to factor a matrix of order n for this many fields. `verify` adds a later factor in FP64."""
+def check_size(
+    n: int, compute: Compute, replicates: int = 1, verify: bool = False, together: bool = True
+) -> None:
+    """Refuse to factor a matrix of order n for this many fields. `verify` adds a later factor in FP64.
+
+    Args:
+        together: Whether the fields share their evaluations.
+    """
     n, replicates, team = int(n), int(replicates), team_for(compute)
-    iterative = solver_for(compute, n, replicates) == ITERATIVE
+    iterative = solver_for(compute, n, replicates if together else 1) == ITERATIVE
     for each in [in_fp64(compute)] * verify + [compute] * (not iterative):
         check_memory(n, each, first_bands(n, each, team), team, replicates)
     if iterative:
-        efforts.check_memory(n, efforts.first_plan(n, compute.tolerance), team.ranks, replicates)
+        efforts.check_memory(n, efforts.first_plan(n, compute.tolerance), team.ranks, replicates, together)
         return
     if gpus_of(team) and replicates > 1:
         free = min(team.ranks.gather(free_host_memory(team)))

@@ -10,7 +10,7 @@ from mixfield.arrays import Floats
 from mixfield.model.correlation import Correlation
 from mixfield.model.kernel import Kernel, Theta
 from mixfield.model.model import Model
-from mixfield.solver.vecchia import Vecchia
+from mixfield.solver.contract import Approximate
 
 # Derivatives come from differences, which leave a scaled information matrix with errors of about this size.
 _SINGULAR = 1e-10
@@ -52,7 +52,7 @@ def microergodic_of(kernel: Kernel, theta: Theta) -> float | None:
 
 
 def uncertainty(
-    vecchia: Vecchia, model: Model, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
+    vecchia: Approximate, model: Model, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
 ) -> Uncertainty:
     """A parameter on a bound gets no standard error. It was estimated all the same, so it widens the rest.
 

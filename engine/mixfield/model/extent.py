@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mixfield.model.parameters import LENGTH, SPEED, TIME
-from mixfield.model.sites import Sites
+from mixfield.model.sites import Sites, repeated
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Extent:
 
     @classmethod
     def of(cls, sites: Sites) -> "Extent":
-        places = np.unique(sites.places, axis=0)
-        nearest = KDTree(places).query(places, [2])[0]
+        places = np.delete(sites.places, repeated(sites.places), axis=0)
+        nearest = KDTree(places, balanced_tree=False).query(places, [2])[0]
         diameter = float(np.linalg.norm(np.ptp(places, axis=0)))
         duration = float(np.ptp(sites.points[:, -1])) if sites.timed else 0.0
         return cls(float(np.median(nearest)), float(np.min(nearest)), diameter, duration or 1.0)

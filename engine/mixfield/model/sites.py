@@ -44,6 +44,11 @@ class Sites:
         return self.points[:, :-1] if self.timed else self.points
 
     @property
+    def dimensions(self) -> int:
+        """Those that the sites spread in: two on a sphere, and one more for time."""
+        return self.points.shape[1] - (self.distance != "euclidean")
+
+    @property
     def exact(self) -> Indices:
         """The sites that have no known error. Without a nugget, no two of them may be the same."""
         return (
@@ -58,3 +63,10 @@ class Sites:
     def take(self, rows: Indices) -> "Sites":
         variances = None if self.error_variances is None else self.error_variances[rows]
         return replace(self, points=self.points[rows], error_variances=variances)
+
+
+def repeated(rows: Floats) -> Indices:
+    """The rows that equal an earlier one. This is several times as fast as `np.unique` along an axis."""
+    order = np.lexsort(rows.T[::-1])
+    ordered = rows[order]
+    return order[1:][(ordered[1:] == ordered[:-1]).all(axis=1)]

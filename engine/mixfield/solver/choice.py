@@ -13,7 +13,7 @@ _REPLICATES_TO_DOUBLE = 20
 
 def has_fast_products(sites: Sites) -> bool:
     """On a line, in a plane or on a sphere."""
-    return not sites.timed and (sites.points.shape[1] < 3 or sites.distance != "euclidean")
+    return not sites.timed and sites.dimensions < 3
 
 
 def solver_for(compute: Compute, n: int, replicates: int = 1, fast: bool = True) -> str:
@@ -22,6 +22,11 @@ def solver_for(compute: Compute, n: int, replicates: int = 1, fast: bool = True)
     work = 1 + (replicates - 1) / _REPLICATES_TO_DOUBLE
     pays = n**2 >= _FAST_FROM**2 * work if fast else n >= _DIRECT_FROM * work
     return ITERATIVE if pays and not compute.for_the_cholesky else CHOLESKY
+
+
+def unless_asked(compute: Compute) -> Compute:
+    """For work whose results must stay what they were: the Cholesky, unless the other solver is named."""
+    return replace(compute, solver=CHOLESKY) if compute.solver == AUTO else compute
 
 
 def in_fp64(compute: Compute) -> Compute:

@@ -4,11 +4,12 @@ A solver belongs to one set of sites, and K is their correlation matrix with the
 Columns come and go in the sites' order. Under MPI every rank makes the same calls, and gets the same bits.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from mixfield.arrays import Floats, Indices
 from mixfield.model.correlation import Correlation
+from mixfield.model.parameters import Parameter
 from mixfield.solver.compute import Arithmetic
 
 Summary = TypeVar("Summary")
@@ -40,6 +41,23 @@ class Conditional(Protocol):
 
     def weights(self, added: Floats) -> Floats:
         """K^-1 (r + added), with a column for each target."""
+
+
+class Approximate(Protocol):
+    """Vecchia's approximation to K, in O(n) time. It guides a search, and gives the standard errors."""
+
+    @property
+    def typical(self) -> Correlation | None:
+        """The correlation for which its neighbours were chosen, if they depend on one."""
+
+    def half_solve(self, correlation: Correlation, columns: Floats) -> tuple[float, Floats] | None:
+        """The approximate log det K and half-solved columns, or None if K is not positive definite."""
+
+    def information(self, correlation: Correlation, parameters: Sequence[Parameter]) -> Floats | None:
+        """The expected information, trace(K^-1 K_a K^-1 K_b) / 2, summed over the groups' conditionals.
+
+        It is for each parameter in units of its `step_unit`. None if K is not positive definite.
+        """
 
 
 class Solver(Protocol):

@@ -1,4 +1,4 @@
-"""The one function that makes a solver, and the settings that suit a search."""
+"""The functions that make a solver and its approximation, and the settings that suit a search."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,9 @@ from mixfield.solver.choice import has_fast_products, solver_for
 from mixfield.solver.cholesky.automatic import WHITENING_PAYS_FROM
 from mixfield.solver.cholesky.solver import CholeskySolver
 from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE, Compute
-from mixfield.solver.contract import Solver
+from mixfield.solver.contract import Approximate, Solver
+from mixfield.solver.placement import ranks_for, useful_threads
+from mixfield.solver.vecchia import Vecchia
 from mixfield.solver.with_reserve import WithReserve
 
 # With smaller tiles, Python takes longer to start a task than BLAS takes to do it.
@@ -20,7 +22,8 @@ _LEAST_FP64_TILE = 128
 def for_search(compute: Compute, n: int) -> Compute:
     """Small tiles serve only to draw bands or to share out a matrix, so a plain FP64 fit does without."""
     plain = compute.precision == "100D" or (compute.precision == AUTO and n < WHITENING_PAYS_FROM)
-    if not plain or compute.solver == ITERATIVE or compute.tile_size or (compute.grid, compute.device) != ("1x1", "cpu"):
+    alone = (compute.grid, compute.device) == ("1x1", "cpu")
+    if not (plain and alone) or compute.solver == ITERATIVE or compute.tile_size:
         return compute
     return replace(compute, tile_size=max(default_tile_size(n), _LEAST_FP64_TILE))
 
@@ -41,3 +44,13 @@ def make_solver(
 
     iterative = partial(IterativeSolver, sites, compute, near)
     return WithReserve(iterative, cholesky) if compute.solver == AUTO else iterative()
+
+
+def make_approximate(sites: Sites, compute: Compute, solver: str, typical: Correlation | None) -> Approximate:
+    """The one that suits the size of this solver's problems."""
+    threads = useful_threads(len(sites), compute)
+    if solver == CHOLESKY:
+        return Vecchia(sites, threads, typical)
+    from mixfield.solver.iterative.surrogate import Surrogate
+
+    return Surrogate(sites, threads, ranks_for(compute.grid), typical)

@@ -9,7 +9,7 @@ from mixfield.arrays import Floats, Stored
 from mixfield.linalg.tasks import for_each
 from mixfield.model.correlation import Correlation, Separations
 from mixfield.model.parameters import NUGGET, Parameter
-from mixfield.model.sites import Sites
+from mixfield.model.sites import Sites, repeated
 from mixfield.solver.groups import Groups, solve_lower_stack
 from mixfield.solver.ordering import coarse_to_fine_order
 
@@ -19,9 +19,10 @@ _NEIGHBOURS = 40
 # standard error can then be 30% too large.
 _NEIGHBOURS_FOR_INFORMATION_IN_TIME = 144
 _GROUPS_IN_TASK = 64
-_STEP = 1e-4
-# With less noise, rounding decides whether repeated locations seem to give a positive definite matrix.
-_LEAST_NOISE = 1e-13
+STEP = 1e-4
+"""Of the differences that give K's derivatives."""
+LEAST_NOISE = 1e-13
+"""With less, rounding decides whether repeated locations seem to give a positive definite matrix."""
 
 
 def _solve(factors: Stored, columns: Floats) -> Floats:
@@ -53,7 +54,7 @@ class Vecchia:
         starts = range(0, len(self._groups.members), _GROUPS_IN_TASK)
         self._parts = [slice(start, start + _GROUPS_IN_TASK) for start in starts]
         self._separations: dict[int, tuple[object, Separations]] = {}
-        self._repeats = len(np.unique(sites.points[sites.exact], axis=0)) < len(sites.exact)
+        self._repeats = bool(len(repeated(sites.points[sites.exact])))
 
     def _matrices(self, correlation: Correlation) -> Callable[[int], Floats]:
         """A function that gives K on the groups of one part. Separations last while the geometry does."""
@@ -69,8 +70,7 @@ class Vecchia:
         return matrices
 
     def half_solve(self, correlation: Correlation, columns: Floats) -> tuple[float, Floats] | None:
-        """The approximate log det K and half-solved columns, or None if K is not positive definite."""
-        if self._repeats and correlation.noise < _LEAST_NOISE:
+        if self._repeats and correlation.noise < LEAST_NOISE:
             return None
         matrices = self._matrices(correlation)
         members = self._groups.members
@@ -91,10 +91,6 @@ class Vecchia:
         return 2 * float(np.log(pivots).sum()), solved.reshape(-1, columns.shape[1])[: len(columns)]
 
     def information(self, correlation: Correlation, parameters: Sequence[Parameter]) -> Floats | None:
-        """The expected information, trace(K^-1 K_a K^-1 K_b) / 2, summed over the groups' conditionals.
-
-        It is for each parameter in units of its `step_unit`. None if K is not positive definite.
-        """
         if correlation.kernel.of_time and self._neighbours < (more := _NEIGHBOURS_FOR_INFORMATION_IN_TIME):
             return Vecchia(self._sites, self._threads, correlation, more).information(correlation, parameters)
         shares = np.empty((len(self._parts), len(parameters), len(parameters)))
@@ -121,9 +117,9 @@ class Vecchia:
         if (value := correlation.theta.get(parameter.name)) is not None:
             up, down = (
                 self._matrices(correlation.changed(**{parameter.name: parameter.stepped(value, step)}))
-                for step in (_STEP, -_STEP)
+                for step in (STEP, -STEP)
             )
-            return lambda part, _: (up(part) - down(part)) / (2 * _STEP)
+            return lambda part, _: (up(part) - down(part)) / (2 * STEP)
         nuggets = correlation.nuggets(self._sites)
 
         def of_variances(part: int, matrices: Floats) -> Floats:

@@ -60,7 +60,9 @@ _N, _T, _L, _R = (np.uint8(ord(letter)) for letter in "NTLR")
 
 
 @compiled
-def product(a: Floats, turned: bool, b: Floats, rows: int, inner: int, columns: int, keep: float, c: Floats) -> None:
+def product(
+    a: Floats, turned: bool, b: Floats, rows: int, inner: int, columns: int, keep: float, c: Floats
+) -> None:
     """c = keep c + a b, for flat row-major matrices. If `turned`, a is stored as its transpose."""
     _dgemm(
         _at(_N),

@@ -131,7 +131,9 @@ class Kernels(Protocol):
     def add_rows(self, values: Floats, rows: Indices, out: Floats) -> None:
         """out[rows] += values, in order. Rows may repeat."""
 
-    def multiply_pairs(self, table: Table, points: Floats, pairs: Indices, vectors: Floats, out: Floats) -> None:
+    def multiply_pairs(
+        self, table: Table, points: Floats, pairs: Indices, vectors: Floats, out: Floats
+    ) -> None:
         """Each pair holds the start and length of two runs of points. Multiply each by the other's vectors.
 
         `out` gets the first run's rows, unless the pair before had the same, and then the second's.

@@ -24,7 +24,9 @@ class CpuKernels:
     def _memory(self, table: Table, nuggets: Floats, averages: Averages) -> tuple[Indices, Floats]:
         """This thread's covariances of pairs of averages, which last while these three do."""
         local, subject = self._local, (table, nuggets, averages)
-        if any(now is not then for now, then in zip(subject, getattr(local, "subject", [None] * 3), strict=True)):
+        if any(
+            now is not then for now, then in zip(subject, getattr(local, "subject", [None] * 3), strict=True)
+        ):
             slots = _REMEMBERED_PAIRS if len(averages.starts) > len(nuggets) else 1
             local.subject, local.memory = subject, (np.zeros(slots, np.intp), np.empty(slots))
         memory: tuple[Indices, Floats] = local.memory
@@ -85,9 +87,13 @@ class CpuKernels:
         values: Floats,
     ) -> tuple[Floats, Floats] | None:
         matrix, count = scratch("group", (len(members) ** 2,)), targets.shape[1]
-        of_groups.fill(table, points, nuggets, averages, members, *self._memory(table, nuggets, averages), matrix)
+        of_groups.fill(
+            table, points, nuggets, averages, members, *self._memory(table, nuggets, averages), matrix
+        )
         solved = np.hstack([np.zeros((len(members), count)), values[members]])
-        if not of_groups.solve_towards(table, points, averages, members, matrix, np.ascontiguousarray(targets), solved):
+        if not of_groups.solve_towards(
+            table, points, averages, members, matrix, np.ascontiguousarray(targets), solved
+        ):
             return None
         cross = solved[:, :count]
         return cross.T @ solved[:, count:], 1 - np.einsum("mt,mt->t", cross, cross)
@@ -103,7 +109,9 @@ class CpuKernels:
     def add_rows(self, values: Floats, rows: Indices, out: Floats) -> None:
         of_groups.add_rows(values, rows, out)
 
-    def multiply_pairs(self, table: Table, points: Floats, pairs: Indices, vectors: Floats, out: Floats) -> None:
+    def multiply_pairs(
+        self, table: Table, points: Floats, pairs: Indices, vectors: Floats, out: Floats
+    ) -> None:
         of_pairs.multiply(table, points, pairs, vectors, scratch("block", (3, _BLOCK)), out)
 
     def add_pairs(self, pairs: Indices, products: Floats, out: Floats) -> None:

@@ -153,7 +153,13 @@ def factor(
 
 @compiled
 def solve_towards(
-    table: Table, points: Floats, averages: Averages, members: Indices, matrix: Floats, targets: Floats, out: Floats
+    table: Table,
+    points: Floats,
+    averages: Averages,
+    members: Indices,
+    matrix: Floats,
+    targets: Floats,
+    out: Floats,
 ) -> bool:
     """Add the members' correlations with the targets to the first columns of `out`, and half-solve it all."""
     count = targets.shape[1]
@@ -179,14 +185,28 @@ def whiten(groups: Groups, first: int, stop: int, blocks: Floats, values: Floats
         members = groups.members[groups.starts[group] : groups.starts[group + 1]]
         gathered, rows = np.empty(len(members) * columns), out[groups.rows[group] : groups.rows[group + 1]]
         _gather(values, members, gathered)
-        product(blocks[groups.entries[group] :], True, gathered, len(rows), len(members), columns, 0.0, rows.ravel())
+        product(
+            blocks[groups.entries[group] :],
+            True,
+            gathered,
+            len(rows),
+            len(members),
+            columns,
+            0.0,
+            rows.ravel(),
+        )
 
 
 @compiled
-def whiten_transposed(groups: Groups, first: int, stop: int, blocks: Floats, rows: Floats, out: Floats) -> None:
+def whiten_transposed(
+    groups: Groups, first: int, stop: int, blocks: Floats, rows: Floats, out: Floats
+) -> None:
     for group in range(first, stop):
         own = rows[groups.rows[group] : groups.rows[group + 1]]
-        size, at = groups.starts[group + 1] - groups.starts[group], groups.starts[group] - groups.starts[first]
+        size, at = (
+            groups.starts[group + 1] - groups.starts[group],
+            groups.starts[group] - groups.starts[first],
+        )
         block = blocks[groups.entries[group] :]
         product(block, False, own.ravel(), size, len(own), rows.shape[1], 0.0, out[at : at + size].ravel())
 

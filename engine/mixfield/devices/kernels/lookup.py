@@ -26,7 +26,9 @@ def _look_up_four(_: Any, cubics: Any, first: Any, squares: Any, at: Any) -> Any
     """Loads four whole rows and transposes them, which is twice as fast as gathering their entries."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table, values = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2))
+        table, values = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2)
+        )
         integer, four = ir.IntType(64), ir.VectorType(ir.DoubleType(), LANES)
         last = builder.sub(builder.extract_value(table.shape, 0), integer(1))
         place = builder.gep(values.data, [arguments[3]])

@@ -16,7 +16,9 @@ def _begins(pairs: Indices, index: int) -> bool:
 
 
 @compiled
-def multiply(table: Table, points: Floats, pairs: Indices, vectors: Floats, work: Floats, out: Floats) -> None:
+def multiply(
+    table: Table, points: Floats, pairs: Indices, vectors: Floats, work: Floats, out: Floats
+) -> None:
     columns, weights, flat = vectors.shape[1], vectors.ravel(), out.ravel()
     at = of_first = 0
     for index in range(len(pairs)):

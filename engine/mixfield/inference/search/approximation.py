@@ -13,7 +13,7 @@ from mixfield.inference.search.constraints import Constraints, repeats_are_copie
 from mixfield.inference.search.newton import STENCIL, Maximum, Quadratic, climb, interpolate
 from mixfield.inference.search.objective import Point
 from mixfield.inference.search.space import Space
-from mixfield.solver.vecchia import Vecchia
+from mixfield.solver.contract import Approximate
 
 # This softness resolves a nugget, or a distance from the largest smoothness, of a thousandth.
 _SHARP = 1e-3
@@ -42,12 +42,13 @@ class Approximation:
     """Attributes:
     problem: The data and the model.
     space: The coordinates for the exact search.
+    pilot: A first estimate, if one was needed.
     """
 
     def __init__(
-        self, problem: Problem, constraints: Constraints, vecchia: Vecchia, pilot: Point | None = None
+        self, problem: Problem, constraints: Constraints, vecchia: Approximate, pilot: Point | None = None
     ) -> None:
-        self.problem, self.vecchia, self._pilot = problem, vecchia, pilot
+        self.problem, self.vecchia, self.pilot = problem, vecchia, pilot
         self._constraints = constraints
         self._maxima: list[Maximum] | None = None
         self._sharp = Space(problem, constraints, _SHARP, pilot)
@@ -80,7 +81,7 @@ class Approximation:
         return face
 
     def replicate(self, index: int) -> "Approximation":
-        return Approximation(self.problem.replicate(index), self._constraints, self.vecchia, self._pilot)
+        return Approximation(self.problem.replicate(index), self._constraints, self.vecchia, self.pilot)
 
     def sharpened(self) -> "Approximation":
         """The same likelihood, in coordinates that resolve a tiny nugget and a nearly largest smoothness."""

@@ -10,6 +10,7 @@ from mixfield.inference.checks import check_distinct
 from mixfield.inference.problem import Problem
 from mixfield.inference.settings import Model, Search
 from mixfield.model.parameters import ANGLE, SPEED, TIME
+from mixfield.model.sites import repeated
 
 
 class Constraints:
@@ -131,7 +132,7 @@ def repeats_are_copies(problem: Problem) -> bool:
     exact = problem.sites.exact
     points = problem.sites.points[exact]
     rows = np.column_stack([points, problem.values.T[exact]])
-    return len(points) > len(np.unique(points, axis=0)) == len(np.unique(rows, axis=0))
+    return 0 < len(repeated(points)) == len(repeated(rows))
 
 
 def check_interval(name: str, lower: float, upper: float, start: float | None) -> None:

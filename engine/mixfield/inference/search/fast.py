@@ -26,6 +26,7 @@ from mixfield.inference.search.profiles import (
     with_least_nugget,
 )
 from mixfield.inference.search.weak_maxima import PROMISING, highest_maximum, rounding_error
+from mixfield.solver.compute import ITERATIVE
 
 TOLERANCE = 1e-3
 
@@ -51,6 +52,7 @@ _LONG_STEP, _LAST_STEP = 2.0, 1.5
 _SHRINK = 3.0
 # A gain below a tenth of the tolerance, or of its prediction, is as good as none.
 _NO_GAIN = 10
+_BEYOND_TOLERANCE = "the likelihood rises to where it cannot be computed to the tolerance; "
 
 
 def is_accurate(objective: Objective) -> bool:
@@ -87,7 +89,7 @@ def search_fast(objective: Objective, approximation: Approximation, tolerance: f
         outcome = _ascend(objective, approximation, tolerance, start, axes)
         if not index or height(outcome) > height(best) + tolerance / 2:
             best = outcome
-        if best.evaluation is None:
+        if best.evaluation is None or best.message.startswith(_BEYOND_TOLERANCE):
             return best
     trusted = is_accurate(objective)
     if "range" in space.names and objective.problem.model.family.has_many_peaks:
@@ -216,6 +218,8 @@ def _ascend(
             # Axes from beside a breakdown can be so short that a stencil would see nothing but rounding.
             axes = _plain_axes(objective, len(u)) if retreat else axes
             return _Ascent(objective, approximation, tolerance, u, axes).run(retreated=retreat > 0)
+        if objective.out_of_tolerance:
+            return Outcome("stalled", _BEYOND_TOLERANCE + objective.breakdown)
     return Outcome("not_positive_definite", objective.breakdown)
 
 
@@ -267,11 +271,15 @@ class _Ascent:
             if self._setbacks >= _MOST_SETBACKS:
                 break
         in_fp64 = self._objective.solver.arithmetic.in_fp64
+        if self._beside_breakdown and self._objective.out_of_tolerance:
+            return self._end("stalled", _BEYOND_TOLERANCE + self._objective.breakdown)
         if retreated or self._beside_breakdown:
             singular = f"the covariance matrix is singular in FP64: {self._approximation.remedy}"
             cause = singular if in_fp64 else self._objective.breakdown or singular
             return Outcome("not_positive_definite", f"the likelihood rises towards a breakdown: {cause}")
         remedy = self._approximation.remedy if in_fp64 else "use +W, or auto"
+        if self._objective.solver.arithmetic.solver == ITERATIVE:
+            remedy = f"lower --tolerance, {self._approximation.remedy}"
         return self._end("stalled", f"the likelihood is too noisy to place its maximum: {remedy}")
 
     def _step(self, difference: Quadratic) -> Maximum | None:

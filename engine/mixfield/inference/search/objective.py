@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mixfield.errors import NotPositiveDefiniteError
+from mixfield.errors import NotPositiveDefiniteError, OutOfToleranceError
 from mixfield.inference.journal import Replay
 from mixfield.inference.problem import Evaluation, Problem
 from mixfield.model.correlation import Correlation
@@ -44,6 +44,7 @@ class Objective:
     """Attributes:
     best: The highest point so far, by the mean over replicates, with its evaluation.
     breakdown: The message of the last factorization that failed.
+    out_of_tolerance: Whether that was for want of accuracy, and not at a bad pivot.
     factorizations: Those that were replayed too.
     seconds_replayed: What those took when they were run.
     """
@@ -59,7 +60,7 @@ class Objective:
         self.problem = problem
         self.solver = solver
         self.best: tuple[Point, Evaluation] | None = None
-        self.breakdown = ""
+        self.breakdown, self._inaccurate = "", set[str]()
         self._highest = -math.inf
         self.factorizations, self.seconds_replayed = 0, 0.0
         self._known: dict[Correlation, Evaluation | str] = {}
@@ -67,8 +68,12 @@ class Objective:
         self._limit = limit
         self._report = report
 
+    @property
+    def out_of_tolerance(self) -> bool:
+        return self.breakdown in self._inaccurate
+
     def evaluate(self, point: Point) -> Evaluation | None:
-        """None if the matrix is not positive definite."""
+        """None if the matrix is not positive definite, or the solver cannot meet its tolerance."""
         fresh = point.correlation not in self._known
         entry = self._compute(point) if fresh else self._known[point.correlation]
         if isinstance(entry, str):
@@ -95,6 +100,8 @@ class Objective:
             self.replay.save(question, answer := self._factor(point))
         self.factorizations += answer["factorizations"]
         entry: Evaluation | str = answer["breakdown"] or Evaluation.from_json(answer["evaluation"])
+        if answer.get("out_of_tolerance"):
+            self._inaccurate.add(answer["breakdown"])
         stale = bool(self._known) and self._rises() != rises
         if stale:
             self._known.clear()
@@ -109,14 +116,15 @@ class Objective:
 
     def _factor(self, point: Point) -> dict[str, Any]:
         start, before = time.perf_counter(), self._rises()
-        evaluation = breakdown = None
+        evaluation, breakdown, inaccurate = None, None, False
         try:
             evaluation = self.problem.evaluate(self.solver, point.correlation, point.variance).to_json()
-        except NotPositiveDefiniteError as error:
-            breakdown = str(error)
+        except (NotPositiveDefiniteError, OutOfToleranceError) as error:
+            breakdown, inaccurate = str(error), isinstance(error, OutOfToleranceError)
         return {
             "evaluation": evaluation,
             "breakdown": breakdown,
+            **({"out_of_tolerance": True} if inaccurate else {}),
             # Each rise in precision took one more.
             "factorizations": 1 + self._rises() - before,
             "seconds": time.perf_counter() - start,

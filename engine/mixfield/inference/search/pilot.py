@@ -2,11 +2,12 @@
 
 Under anisotropy, or in space and time, the best neighbours depend on the estimate. So Vecchia's likelihood
 is maximised with one set of neighbours, which are then chosen again. They stay fixed for the exact search.
+The iterative solver also averages noisy sites, and how many depends on the estimate too.
 """
 
 import math
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from mixfield.inference.search.newton import climb
 from mixfield.inference.search.objective import Point
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
-from mixfield.solver.vecchia import Vecchia
+from mixfield.solver.compute import ITERATIVE, Compute
+from mixfield.solver.contract import Approximate
+from mixfield.solver.making import make_approximate
 
 # Neighbours that were chosen in coordinates stretched by less than this are as good as the right ones.
 _SLIGHT_STRETCH = 1.3
@@ -31,15 +34,23 @@ _TOLERANCE = 0.1
 class Pilot:
     """Makes the approximation for each replicate on one set of sites."""
 
-    def __init__(self, sites: Sites, threads: int) -> None:
-        self._sites, self._threads = sites, threads
+    def __init__(self, sites: Sites, compute: Compute, solver: str) -> None:
+        self._sites, self._make = sites, partial(make_approximate, sites, compute, solver)
+        self._averages = solver == ITERATIVE
 
     @cached_property
-    def isotropic(self) -> Vecchia:
+    def isotropic(self) -> Approximate:
         """For a model whose neighbours do not depend on its parameters."""
-        return Vecchia(self._sites, self._threads)
+        return self._make(None)
 
     def approximation(self, problem: Problem, constraints: Constraints) -> Approximation:
+        approximation = self._with_neighbours(problem, constraints)
+        if not (self._averages and (constraints.has_nugget or problem.model.error)):
+            return approximation
+        estimate = approximation.pilot or _rough_maximum(approximation, scan=False)
+        return Approximation(problem, constraints, self._make(estimate.correlation), estimate)
+
+    def _with_neighbours(self, problem: Problem, constraints: Constraints) -> Approximation:
         if not (problem.model.anisotropy or problem.model.time):
             approximation = Approximation(problem, constraints, self.isotropic)
             if not approximation.space.others:
@@ -51,7 +62,7 @@ class Pilot:
         starts = space.starts({})
         typical, estimate = space.point(starts[len(starts) // 2]).correlation, None
         for _ in range(_MOST_ROUNDS):
-            vecchia = Vecchia(self._sites, self._threads, typical)
+            vecchia = self._make(typical)
             estimate = _rough_maximum(
                 Approximation(problem, constraints, vecchia, estimate), scan=estimate is None
             )

@@ -35,7 +35,15 @@ class CudaTables:
         parts = [np.vstack([[t.first, len(t.cubics) - 1, 0, 0], t.cubics]).ravel() for t in (table, *of_lags)]
         starts = _HEADER + np.cumsum([len(part) for part in parts[:2]]) if of_lags else (0, 0)
         radius = EARTH_RADIUS if correlation.distance == "great-circle" else 0.0
-        header = [correlation.noise, correlation.error_weight, radius, scale, correlation.lag_unit**-2, *starts, 0]
+        header = [
+            correlation.noise,
+            correlation.error_weight,
+            radius,
+            scale,
+            correlation.lag_unit**-2,
+            *starts,
+            0,
+        ]
         return np.concatenate([header, *parts]).reshape(-1, 4)
 
 

@@ -46,7 +46,9 @@ class Hierarchy:
             counts = np.diff(tree.bounds(depth))
             if correlation is not None and noisy and counts.min() <= longest:
                 whole = (left >= 0) & (right >= 0) & (lengths[left] + lengths[right] == counts)
-                hidden = np.maximum(noises[left], noises[right]) > tolerated * _variation(correlation, radii[nodes])
+                hidden = np.maximum(noises[left], noises[right]) > tolerated * _variation(
+                    correlation, radii[nodes]
+                )
                 left, right = (each[mean := whole & hidden & (counts <= longest)] for each in (left, right))
                 below[mean] = len(starts) + np.arange(len(left))
                 total = totals[left] + totals[right]

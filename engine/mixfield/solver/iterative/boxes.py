@@ -89,4 +89,7 @@ def _enclose(points: Floats, depth: int, turned: bool, boxes: Boxes) -> None:
             for k in range(dimensions):
                 boxes.centres[node, k] += points[k, start]
             if turned:
-                halves[0], halves[1] = max(halves[0], _THINNEST * halves[1]), max(halves[1], _THINNEST * halves[0])
+                halves[0], halves[1] = (
+                    max(halves[0], _THINNEST * halves[1]),
+                    max(halves[1], _THINNEST * halves[0]),
+                )

@@ -49,13 +49,17 @@ class Kriged:
     weigh: Callable[[Floats, Floats], Floats]
 
     def covariance(self) -> Floats:
-        raise NotImplementedError("the iterative solver draws targets by simulation, without their covariance")
+        raise NotImplementedError(
+            "the iterative solver draws targets by simulation, without their covariance"
+        )
 
     def weights(self, added: Floats) -> Floats:
         return self.weigh(self.targets, added)
 
     def take(self, rows: Indices | slice) -> "Kriged":
-        return Kriged(self.means[rows], self.variances[rows], self.sites[rows], self.targets[rows], self.weigh)
+        return Kriged(
+            self.means[rows], self.variances[rows], self.sites[rows], self.targets[rows], self.weigh
+        )
 
 
 def krige(
@@ -83,7 +87,9 @@ def krige(
             return means, variances, observed, Check(0, 0.0, 0.0)
         regression = np.empty((tree.n, len(rows)))
         regression[tree.order] = local.weights(rows)
-        shifts, falls = _corrections(system, sites, targets[rows], regression, columns[:, -1], solved[:, -1], error / 10)
+        shifts, falls = _corrections(
+            system, sites, targets[rows], regression, columns[:, -1], solved[:, -1], error / 10
+        )
         exact = np.maximum(variances[rows] - falls, _RESOLVED)
         missed = np.abs(regression.T @ columns[:, -1] + shifts - means[rows, -1]) / deviation / np.sqrt(exact)
         check = Check(len(rows), float(missed.max()), float(np.max(falls / exact)))
@@ -109,12 +115,20 @@ def _sample(variances: Floats, gaps: Floats) -> Indices:
         return rows
     ranks = np.geomspace(1, len(rows) / 2, _SAMPLE // 4).astype(np.intp) - 1
     in_gaps = np.unique([rows[np.argsort(-each[rows], kind="stable")[ranks]] for each in (variances, gaps)])
-    others = np.random.default_rng(_SEED).choice(np.setdiff1d(rows, in_gaps), _SAMPLE - len(in_gaps), replace=False)
+    others = np.random.default_rng(_SEED).choice(
+        np.setdiff1d(rows, in_gaps), _SAMPLE - len(in_gaps), replace=False
+    )
     return np.concatenate([in_gaps, others])
 
 
 def _corrections(
-    system: System, sites: Sites, targets: Floats, regression: Floats, values: Floats, solved: Floats, error: float
+    system: System,
+    sites: Sites,
+    targets: Floats,
+    regression: Floats,
+    values: Floats,
+    solved: Floats,
+    error: float,
 ) -> tuple[Floats, Floats]:
     """What all the data add to the mean of a local regression, and what they take from its variance.
 
@@ -126,4 +140,6 @@ def _corrections(
     cross -= system.field.nuggets[:, None] * regression
     krylov = system.solved(system.products(error), cross, lambda norms: 0.03 * norms)
     shifts = krylov.solutions.T @ whitening.times(values[:, None])[:, 0] + krylov.residuals.T @ solved
-    return shifts, np.einsum("it,it->t", whitening.times(cross) + krylov.residuals, krylov.solutions) + krylov.squares
+    return shifts, np.einsum(
+        "it,it->t", whitening.times(cross) + krylov.residuals, krylov.solutions
+    ) + krylov.squares

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mixfield.linalg.ranks import Ranks
 from mixfield.solver.limits import usable_memory
-from mixfield.solver.memory import refuse_beyond
+from mixfield.solver.memory import bytes_for_replicates, refuse_beyond
 
 if TYPE_CHECKING:
     from mixfield.solver.iterative.evaluation import Errors
@@ -66,13 +66,14 @@ def _plan_for(gain: float, plan: Plan) -> Plan:
 
 
 def first_plan(n: int, tolerance: float) -> Plan:
-    plan = _plan_for(_USUAL_ERROR * math.sqrt(n) / (0.8 * tolerance), Plan(_NEIGHBOURS[0], _PROBES[0]))
-    return plan
+    return _plan_for(_USUAL_ERROR * math.sqrt(n) / (0.8 * tolerance), Plan(_NEIGHBOURS[0], _PROBES[0]))
 
 
 def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
     """None if there is no greater plan."""
-    room = math.sqrt((0.9 * tolerance) ** 2 - min(math.hypot(errors.rounding, errors.products), 0.8 * tolerance) ** 2)
+    room = math.sqrt(
+        (0.9 * tolerance) ** 2 - min(math.hypot(errors.rounding, errors.products), 0.8 * tolerance) ** 2
+    )
     # A smooth field, whose error is the largest, gains the most from neighbours.
     gain = max(1.3 * errors.probes / room, 1.2)
     found = _plan_for(min(gain, 2 * math.sqrt(gain)), plan)
@@ -86,9 +87,11 @@ def bytes_needed(n: int, plan: Plan, ranks: int = 1, replicates: int = 1) -> int
     return n * math.ceil(whitening + vectors + 400)
 
 
-def check_memory(n: int, plan: Plan, ranks: Ranks, replicates: int = 1) -> None:
+def check_memory(n: int, plan: Plan, ranks: Ranks, replicates: int = 1, together: bool = True) -> None:
     def needs(n: int, replicates: int) -> int:
-        return bytes_needed(n, plan, ranks.size, replicates)
+        if together:
+            return bytes_needed(n, plan, ranks.size, replicates)
+        return bytes_needed(n, plan, ranks.size) + bytes_for_replicates(n, replicates)
 
     if needs(n, replicates) >= _ALWAYS_FITS:
         free = min(ranks.gather(usable_memory() // len(ranks.neighbours)))

@@ -56,7 +56,9 @@ def _remainder(eigenvalues: Floats) -> Floats:
     return np.asarray(np.log(eigenvalues) - (eigenvalues - 1))
 
 
-def _summarised(log_determinant: float, gram: Floats, summarise: Summarise[Summary]) -> tuple[Summary, Floats]:
+def _summarised(
+    log_determinant: float, gram: Floats, summarise: Summarise[Summary]
+) -> tuple[Summary, Floats]:
     """The summary, and the combinations of the columns that are its standardised residuals."""
     scales = np.sqrt(gram.diagonal().clip(np.finfo(float).tiny))
     values, vectors = np.linalg.eigh((gram + gram.T) / 2 / scales / scales[:, None])
@@ -116,7 +118,9 @@ def _error_of_probes(trace: Krylov) -> float:
     return _DEVIATIONS * math.sqrt(variance) / 2
 
 
-def _error_of_steps(data: Krylov, trace: Krylov, remainder: float, combinations: Floats, gram: Floats) -> float:
+def _error_of_steps(
+    data: Krylov, trace: Krylov, remainder: float, combinations: Floats, gram: Floats
+) -> float:
     (least, most), of_data = trace.spectrum(), data.spectrum()
     least, most = min(least, of_data[0]), max(most, of_data[1])
     of_trace = max(abs(float(trace.forms(_remainder, node).mean()) - remainder) for node in (least, most))

@@ -54,7 +54,11 @@ class Layout:
             gaps[-1] *= correlation.geometry[2]
         distances = _limits(gaps[: -1 if apart else None], extents[: -1 if apart else None])
         table, scale, of_lags = fixed_tables(
-            correlation, distances, _limits(gaps[-1:], extents[-1:]), "the iterative solver", "use --solver cholesky"
+            correlation,
+            distances,
+            _limits(gaps[-1:], extents[-1:]),
+            "the iterative solver",
+            "use --solver cholesky",
         )
         shrinking, damping = map(_with_zero, of_lags) if of_lags else [np.ones((1, 4))] * 2
         packed = Table(

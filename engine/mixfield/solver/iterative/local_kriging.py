@@ -49,13 +49,20 @@ class LocalKriging:
         self.gaps = np.maximum(distances[:, 1], self._scales[1:].min())
         self._groups = _groups(Tree(self._near), self.gaps)
         self._group_of = np.empty(len(targets), np.intp)
-        self._group_of[np.concatenate(self._groups)] = np.repeat(range(len(self._groups)), list(map(len, self._groups)))
+        self._group_of[np.concatenate(self._groups)] = np.repeat(
+            range(len(self._groups)), list(map(len, self._groups))
+        )
 
     def krige(self, values: Floats, effort: Effort, settled: float) -> tuple[Floats, Floats]:
         """The means and variances. A cover doubles until that lowers no variance by the share `settled`."""
         field, workers, count = self._field, self._workers, len(self.gaps)
-        self._hierarchy = hierarchy = Hierarchy(self._tree, field.correlation, field.nuggets, effort.longest, effort.tolerated)
-        extended, mine = hierarchy.extend(values), range(workers.ranks.rank, len(self._groups), workers.ranks.size)
+        self._hierarchy = hierarchy = Hierarchy(
+            self._tree, field.correlation, field.nuggets, effort.longest, effort.tolerated
+        )
+        extended, mine = (
+            hierarchy.extend(values),
+            range(workers.ranks.rank, len(self._groups), workers.ranks.size),
+        )
         found, self._sizes = np.zeros((count, values.shape[1] + 1)), np.zeros(len(self._groups), np.intp)
         subject = self._table, self._points, field.nuggets, hierarchy.averages
 
@@ -63,7 +70,9 @@ class LocalKriging:
             rows = self._groups[group]
             for doublings in range(_MOST_DOUBLINGS + 2):
                 members = self._members(group, size := effort.neighbours << doublings >> 1)
-                if (kriged := workers.kernels.condition(*subject, members, self._targets[:, rows], extended)) is None:
+                if (
+                    kriged := workers.kernels.condition(*subject, members, self._targets[:, rows], extended)
+                ) is None:
                     break
                 fall = np.where(self.observed[rows] < 0, found[rows, -1] - (1 + settled) * kriged[1], 0.0)
                 found[rows], self._sizes[group] = np.column_stack(kriged), size
@@ -97,7 +106,9 @@ class LocalKriging:
 
     def _members(self, group: int, size: int) -> Indices:
         rows = self._groups[group][None]
-        nodes = covers(self._tree, self._scales, self._near[rows], self.gaps[rows], np.zeros(1, np.intp), 0, size)
+        nodes = covers(
+            self._tree, self._scales, self._near[rows], self.gaps[rows], np.zeros(1, np.intp), 0, size
+        )
         members = self._hierarchy.of_node[nodes[nodes > 0]]
         return np.sort(members[members >= 0])
 

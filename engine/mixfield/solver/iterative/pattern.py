@@ -37,7 +37,13 @@ class Pattern:
     """
 
     def __init__(
-        self, tree: Tree, correlation: Correlation | None, nuggets: Floats, effort: Effort, ranks: Ranks, threads: int
+        self,
+        tree: Tree,
+        correlation: Correlation | None,
+        nuggets: Floats,
+        effort: Effort,
+        ranks: Ranks,
+        threads: int,
     ) -> None:
         self.hierarchy = Hierarchy(tree, correlation, nuggets, effort.longest, effort.tolerated)
         self._tree, self._scales, self._threads = tree, scales_of(tree), threads
@@ -51,7 +57,9 @@ class Pattern:
             span = effort.span + (not coarseness and tree.n < _FULL_NODE * 2**depth)
             parts = of_node[4 << depth : 8 << depth].reshape(-1, 4).copy()
             firsts = np.arange(len(parts)), np.argmax(parts >= 0, axis=1)
-            self.log_jacobian += float(np.log(totals[parts[firsts]] / totals[of_node[1 << depth : 2 << depth]]).sum())
+            self.log_jacobian += float(
+                np.log(totals[parts[firsts]] / totals[of_node[1 << depth : 2 << depth]]).sum()
+            )
             parts[firsts] = -1
             own = parts.reshape(-1, 4 << span)
             start, stop = (len(own) * (ranks.rank + side) // ranks.size for side in (0, 1))
@@ -66,6 +74,14 @@ class Pattern:
         cuts = np.flatnonzero(np.diff(self.groups.entries[:-1] // _ENTRIES_IN_BATCH, prepend=-1))
         self.batches = [range(*ends) for ends in pairwise([*cuts, self.levels[-1]])]
         del self._scales
+
+    def whole(self, mine: Floats, ranks: Ranks) -> Floats:
+        """Every row of a product with U, from each rank's own."""
+        if ranks.size == 1:
+            return mine
+        rows = np.zeros((self._tree.n, mine.shape[1]))
+        rows[self.places] = mine
+        return ranks.sum(rows)
 
     def _neighbours(self, depth: int, span: int, groups: range, count: int) -> Indices:
         tree, found = self._tree, np.empty((len(groups), count), np.intp)

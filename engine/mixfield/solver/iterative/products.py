@@ -58,7 +58,9 @@ class Products:
         runs, radii = np.column_stack([starts, stops - starts]), np.linalg.norm(boxes.halves, axis=1)
         degrees, final = np.zeros(len(runs), np.intp), runs[:, 1] <= max(_DIRECT_NODE, math.isqrt(n))
         if is_fast(field):
-            usable = (boxes.halves[:, 0] > 0) & (radii < (_WIDEST_CAP * EARTH_RADIUS if field.on_sphere else np.inf))
+            usable = (boxes.halves[:, 0] > 0) & (
+                radii < (_WIDEST_CAP * EARTH_RADIUS if field.on_sphere else np.inf)
+            )
             degrees[usable] = proxies.degrees_for(field.correlation, radii[usable], error)
             final = runs[:, 1] <= proxies.count_for(np.where(usable, degrees, proxies.MOST_DEGREE))
             degrees[degrees > proxies.MOST_DEGREE] = 0
@@ -76,7 +78,9 @@ class Products:
         self._points = np.hstack([field.points, np.empty((len(field.points), counts.sum()))])
         for degree in np.unique(degrees[degrees > 0]).tolist():
             nodes = np.flatnonzero(degrees == degree)
-            self._points[:, own[nodes, :1] + np.arange(counts[nodes[0]])] = proxies.place(boxes, nodes, degree)
+            self._points[:, own[nodes, :1] + np.arange(counts[nodes[0]])] = proxies.place(
+                boxes, nodes, degree
+            )
         self._charts = _charts(boxes, degrees, own, np.where(counts[:, None], own, runs))
 
     def times(self, vectors: Floats, noisy: bool = True) -> Floats:

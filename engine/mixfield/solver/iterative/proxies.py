@@ -81,6 +81,10 @@ def degrees_for(correlation: Correlation, radii: Floats, error: float) -> Indice
         across = EARTH_RADIUS * np.arcsin(across / EARTH_RADIUS)
     distances = np.abs(sizes * _OBSERVERS[:, None] - across)
     errors, bend = _errors(correlation.along(distances)), bend_of(correlation)
-    errors[(distances.min(axis=2) - sizes[:, 0] / 10 < bend) & (bend < distances.max(axis=2) + sizes[:, 0] / 10)] = 0.0
+    errors[
+        (distances.min(axis=2) - sizes[:, 0] / 10 < bend) & (bend < distances.max(axis=2) + sizes[:, 0] / 10)
+    ] = 0.0
     enough = errors.max(axis=1)[:, LEAST_DEGREE : MOST_DEGREE + 1] <= error
-    return np.asarray(np.where(enough.any(axis=1), LEAST_DEGREE + enough.argmax(axis=1), MOST_DEGREE + 1)[of_box])
+    return np.asarray(
+        np.where(enough.any(axis=1), LEAST_DEGREE + enough.argmax(axis=1), MOST_DEGREE + 1)[of_box]
+    )

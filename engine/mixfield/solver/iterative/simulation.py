@@ -31,11 +31,15 @@ def colour(system: System, products: Products, white: Floats, tolerance: float) 
         krylov.advance(system.whitening.times(bases[-1]))
         weights, further = _inverse_root(krylov.tridiagonals()[:, :-1, :-1]), _inverse_root(krylov.closed())
         further[:, :-1] -= weights
-        for column in [each for each in waiting if krylov.norms[each] * np.sum(further[each] ** 2) <= tolerance**2]:
+        for column in [
+            each for each in waiting if krylov.norms[each] * np.sum(further[each] ** 2) <= tolerance**2
+        ]:
             # Lanczos's vectors are the residuals, and a residual is its direction less a part of the last one.
             sizes = np.array(squares)[:, column]
             shares = weights[column] * np.sqrt(sizes[0] / sizes)
             shares[:-1] -= shares[1:] * sizes[1:] / sizes[:-1]
-            fields[:, column] = sum(share * basis[:, column] for share, basis in zip(shares, bases, strict=True))
+            fields[:, column] = sum(
+                share * basis[:, column] for share, basis in zip(shares, bases, strict=True)
+            )
             waiting.remove(column)
     return fields

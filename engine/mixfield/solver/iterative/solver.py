@@ -37,7 +37,11 @@ Result = TypeVar("Result")
 _ADDED = (0, 2, 5, 8)
 # For a solve and a product that no likelihood sets the accuracy of: relative, and in K's entries.
 _SOLVED, _REFINED, _ENTRIES = 1e-7, 1e-11, 1e-14
-_TOO_SMOOTH = "the field is too smooth for points this close; add a nugget, or lower the smoothness or the range"
+# An advised range leaves rounding this share of the tolerance, since a fit then moves the other parameters.
+_ADVISED = 0.02
+_TOO_SMOOTH = (
+    "the field is too smooth for points this close; add a nugget, or lower the smoothness or the range"
+)
 
 
 class IterativeSolver:
@@ -49,7 +53,10 @@ class IterativeSolver:
     """
 
     def __init__(self, sites: Sites, compute: Compute, near: Floats) -> None:
-        self._compute, self._workers = compute, Workers(useful_threads(len(sites), compute), ranks_for(compute.grid))
+        self._compute, self._workers = (
+            compute,
+            Workers(useful_threads(len(sites), compute), ranks_for(compute.grid)),
+        )
         if not self._workers.ranks.agree(crc32(sites.points.tobytes())):
             raise InputError("the ranks were given different locations: give every rank the same data")
         self._tree = Tree(near)
@@ -124,7 +131,9 @@ class IterativeSolver:
         system, order = self._system, self._tree.order
         ordered, correlation = columns[order], system.field.correlation
         solved = system.whitening.transposed_times(system.whitening.times(ordered[:, -1:] / deviation))
-        error = system.entry_error(min(self._compute.tolerance, Compute.tolerance), float(squares_of(solved)[0]))
+        error = system.entry_error(
+            min(self._compute.tolerance, Compute.tolerance), float(squares_of(solved)[0])
+        )
         means, variances, observed, self._check = self._converging(
             lambda: krige(system, self._layout.sites, ordered, targets, deviation, error)
         )
@@ -162,8 +171,16 @@ class IterativeSolver:
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._plan, self._suits, self._raised = efforts.Plan(*state["plan"]), state["suits"], list(state["raised"])
-        self._estimated_error, self._products, self._system = state["estimated_error"], state["products"], None
+        self._plan, self._suits, self._raised = (
+            efforts.Plan(*state["plan"]),
+            state["suits"],
+            list(state["raised"]),
+        )
+        self._estimated_error, self._products, self._system = (
+            state["estimated_error"],
+            state["products"],
+            None,
+        )
 
     def _in_sites_order(self, rows: Floats) -> Floats:
         result = np.empty(rows.shape)
@@ -173,10 +190,16 @@ class IterativeSolver:
     def _set(self, correlation: Correlation) -> System:
         workers, self._system = self._workers, None
         if not workers.ranks.agree(correlation.numbers):
-            raise InputError("the ranks are at different parameters: give every rank the same data and settings")
+            raise InputError(
+                "the ranks are at different parameters: give every rank the same data and settings"
+            )
         workers.meter.begin("likelihood", 3)
         field = self._layout.field(correlation)
-        self._suits = self._suits or [*correlation.theta.values(), correlation.noise, correlation.error_weight]
+        self._suits = self._suits or [
+            *correlation.theta.values(),
+            correlation.noise,
+            correlation.error_weight,
+        ]
         if self._whitening is None or self._whitening[0] != (self._plan.neighbours, self._suits):
             self._whitening = None  # U never exists twice.
             *values, noise, weight = self._suits
@@ -200,7 +223,9 @@ class IterativeSolver:
         cause = f"the estimated error is {errors.total:.2g} with {self._plan}"
         remedy = f"raise --tolerance above {errors.total:.2g}, or use --solver cholesky on fewer points"
         if (plan := efforts.next_plan(self._plan, errors, tolerance)) is None:
-            raise OutOfToleranceError(f"at {_named(correlation)}, {cause}, the most that it can use: {remedy}")
+            raise OutOfToleranceError(
+                f"at {_named(correlation)}, {cause}, the most that it can use: {remedy}"
+            )
         self._system = self._whitening = None
         try:
             efforts.check_memory(n, plan, self._workers.ranks, columns)
@@ -225,8 +250,12 @@ def _named(correlation: Correlation) -> str:
 
 
 def _rounding_error(correlation: Correlation, error: float, tolerance: float) -> OutOfToleranceError:
-    size = f"by about {error:.2g}" if math.isfinite(error) else "without bound"
+    size, remedy = f"by about {error:.2g}" if math.isfinite(error) else "without bound", _TOO_SMOOTH
+    # Rounding is magnified as the inverse of the variance between neighbours, which is a power of the range.
+    if math.isfinite(error) and (power := correlation.kernel.microergodic_power(correlation.theta)):
+        most = f"{correlation.theta['range'] * (_ADVISED * tolerance / error) ** (1 / power):.1g}"
+        remedy = f"keep the range to {float(most):g} or less, as with --upper range={float(most):g} in a fit"
     return OutOfToleranceError(
-        f"at {_named(correlation)}, FP64's own rounding could move the log-likelihood {size}, and the tolerance "
-        f"is {tolerance:g}: {_TOO_SMOOTH}"
+        f"at {_named(correlation)}, FP64's own rounding could move the log-likelihood {size}, and the "
+        f"tolerance is {tolerance:g}: {remedy}"
     )

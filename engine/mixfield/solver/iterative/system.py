@@ -44,7 +44,10 @@ class System:
         images = []
         for start in range(0, ends[-1], width):
             some = np.hstack(
-                [part[:, max(0, start - at) : max(0, start + width - at)] for part, at in zip(parts, ends, strict=False)]
+                [
+                    part[:, max(0, start - at) : max(0, start + width - at)]
+                    for part, at in zip(parts, ends, strict=False)
+                ]
             )
             for step in (self.whitening.transposed_times, products.times, self.whitening.times):
                 some = step(some)

@@ -37,7 +37,9 @@ class Whitening:
             workers.meter.advance(1 / len(norms))
 
         for_each(factor, range(len(norms)), workers.threads)
-        logs, self.squared_norm = workers.ranks.sum(np.array([np.log(deviations).sum(), norms.sum()])).tolist()
+        logs, self.squared_norm = workers.ranks.sum(
+            np.array([np.log(deviations).sum(), norms.sum()])
+        ).tolist()
         self.log_determinant = 2 * (logs - pattern.log_jacobian)
         return bool(np.isfinite(self.squared_norm))
 
@@ -50,11 +52,7 @@ class Whitening:
             pattern.batches,
             workers.threads,
         )
-        if workers.ranks.size == 1:
-            return mine
-        whole = np.zeros(vectors.shape)
-        whole[pattern.places] = mine
-        return workers.ranks.sum(whole)
+        return pattern.whole(mine, workers.ranks)
 
     def transposed_times(self, rows: Floats) -> Floats:
         pattern, workers, groups = self.pattern, self._workers, self.pattern.groups
