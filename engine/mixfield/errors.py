@@ -33,13 +33,20 @@ class TooLargeError(InputError):
         needed, available: In bytes.
         fitting_n, fitting_replicates: A number of points, or of replicates, that would fit. Each is 0 if
             lowering it alone is not enough.
+        instead: Another way to do the same work, if there is one.
     """
 
     def __init__(
-        self, message: str, needed: int, available: int, fitting_n: int, fitting_replicates: int = 0
+        self,
+        message: str,
+        needed: int,
+        available: int,
+        fitting_n: int,
+        fitting_replicates: int = 0,
+        instead: str = "",
     ) -> None:
-        super().__init__(message, needed, available, fitting_n, fitting_replicates)
-        self.needed, self.available = needed, available
+        super().__init__(message, needed, available, fitting_n, fitting_replicates, instead)
+        self.needed, self.available, self.instead = needed, available, instead
         self.fitting_n, self.fitting_replicates = fitting_n, fitting_replicates
 
     def __str__(self) -> str:

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from mixfield.arrays import Floats
 from mixfield.devices.blas import serial_blas
-from mixfield.errors import InputError, NotPositiveDefiniteError
+from mixfield.errors import InputError, NotPositiveDefiniteError, NumericalError
 from mixfield.inference.designs import uniform_times
 from mixfield.inference.problem import Problem
 from mixfield.inference.settings import Model, Theta
@@ -25,7 +25,7 @@ from mixfield.linalg.timeline import Span, recording
 from mixfield.model.correlation import Correlation
 from mixfield.solver.cholesky.factored import Factored
 from mixfield.solver.cholesky.solver import CholeskySolver
-from mixfield.solver.compute import Arithmetic, Compute
+from mixfield.solver.compute import AUTO, Arithmetic, Compute
 from mixfield.solver.contract import Solver
 from mixfield.solver.limits import usable_cores
 from mixfield.solver.making import make_solver
@@ -80,10 +80,10 @@ def _problem(trial: Trial, values: Floats) -> Problem:
     return Problem(jittered_grid(trial.n, 0), values[None], replace(trial.model, trend="none"), time=time)
 
 
-def field_for(trial: Trial) -> Floats:
+def field_for(trial: Trial, variant: str = AUTO) -> Floats:
     """Values that follow the model, as `auto`'s check expects. Their last digits do not matter."""
     sites, correlation = _problem(trial, np.zeros(trial.n)).sites, Correlation.of(trial.model, trial.theta)
-    solver = make_solver(sites, replace(trial.compute, precision="auto"), correlation)
+    solver = make_solver(sites, trial.compute.in_variant(variant), correlation)
     white = np.random.default_rng(1).standard_normal((1, trial.n))
     return np.asarray(math.sqrt(trial.theta["variance"]) * solver.simulate(correlation, white)[0])
 
@@ -113,7 +113,7 @@ class Contender:
                 sites, replace(trial.compute, precision=name), self._coordinates, "HB"
             )
         elif name not in BASELINES:
-            self._solver = make_solver(sites, replace(trial.compute, precision=name), self._correlation)
+            self._solver = make_solver(sites, trial.compute.in_variant(name), self._correlation)
         elif name == DPOTRF and self._on_gpu:
             whole = replace(trial.compute, precision="100D", tile_size=trial.n)
             self._one_tile = Factored(sites, self._coordinates, whole, Bands.parse("100D"), neighbours=0)
@@ -134,7 +134,7 @@ class Contender:
             start = time.perf_counter()
             try:
                 loglik = evaluate()
-            except (NotPositiveDefiniteError, np.linalg.LinAlgError) as error:
+            except (NumericalError, np.linalg.LinAlgError) as error:
                 return Timing(self._name, self._trial.n, breakdown=str(error))
         seconds = max(self._ranks.gather(time.perf_counter() - start))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

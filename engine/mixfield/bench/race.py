@@ -17,6 +17,8 @@ from mixfield.arrays import Floats
 from mixfield.bench.contenders import BASELINES, DPOTRF, NUMPY, Contender, Timing, Trial, field_for
 from mixfield.errors import InputError, TooLargeError
 from mixfield.inference.sizes import check_repeat, check_size
+from mixfield.solver.compute import AUTO, ITERATIVE
+from mixfield.solver.iterative import efforts
 from mixfield.solver.limits import shared_memory, usable_memory
 from mixfield.solver.memory import bytes_at_place, bytes_for_tasks, refuse_beyond
 from mixfield.solver.placement import first_bands, team_for
@@ -40,10 +42,15 @@ def time_evaluations(trial: Trial, rounds: int, bound: bool = False) -> Timing:
     return time_rounds(Contender(trial.compute.precision, trial, field_for(trial), bound), rounds)
 
 
+def _simulator(names: Sequence[str]) -> str:
+    """The variant that simulates the field that the contenders share."""
+    return ITERATIVE if set(names) == {ITERATIVE} else AUTO
+
+
 def _one_after_another(
     trial: Trial, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
 ) -> list[Timing]:
-    values, timings = field_for(trial), []
+    values, timings = field_for(trial, _simulator(names)), []
     for name in names:
         tell(f"n = {trial.n}: {name}")
         timings.append(time_rounds(Contender(name, trial, values), rounds, warm_up))
@@ -77,6 +84,8 @@ def _bytes_of(names: Sequence[str], trial: Trial, n: int, _replicates: int) -> i
         if name in BASELINES:
             # NumPy's formulas hold three or four full matrices at once.
             total += 8 * n**2 * (1 if name == DPOTRF else 4 if trial.model.kernel == "matern" else 3)
+        elif name == ITERATIVE:
+            total += efforts.bytes_needed(n, efforts.first_plan(n, trial.compute.tolerance))
         else:
             compute = replace(trial.compute, precision=name)
             bands = first_bands(n, compute, team_for(compute))
@@ -85,7 +94,7 @@ def _bytes_of(names: Sequence[str], trial: Trial, n: int, _replicates: int) -> i
 
 
 def check_race(trial: Trial, names: Sequence[str], rounds: int, warm_up: bool) -> None:
-    """Refuse a race that cannot be run. The field that the contenders share is simulated in `auto`."""
+    """Refuse a race that cannot be run."""
     check_repeat(rounds)
     names, compute = list(dict.fromkeys(names)), trial.compute
     if not _has_processes(trial) and (NUMPY in names or (compute.grid != "1x1" and DPOTRF in names)):
@@ -99,10 +108,10 @@ def check_race(trial: Trial, names: Sequence[str], rounds: int, warm_up: bool) -
         except TooLargeError as error:
             refusals.append(error)
 
-    for name in dict.fromkeys([*names, "auto"]):
+    for name in dict.fromkeys([*names, _simulator(names)]):
         with noting():
             if name not in BASELINES:
-                check_size(trial.n, replace(compute, precision=name))
+                check_size(trial.n, compute.in_variant(name))
             elif not _has_processes(trial):
                 check_size(trial.n, replace(compute, precision="100D", tile_size=trial.n))
             else:
@@ -131,7 +140,7 @@ def race(
         return _one_after_another(trial, list(dict.fromkeys(names)), rounds, warm_up, tell)
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context) as worker:
-        values = worker.submit(field_for, trial).result()
+        values = worker.submit(field_for, trial, _simulator(names)).result()
     timings = {name: Timing(name, trial.n) for name in names}
     with ExitStack() as stack:
         workers = {name: stack.enter_context(ProcessPoolExecutor(1, context)) for name in timings}

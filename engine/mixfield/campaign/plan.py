@@ -15,7 +15,7 @@ from mixfield.campaign.jobs import Fields, FitJob, Job, SimulateJob, SubsetJob, 
 from mixfield.inference.settings import Compute, Model, Search
 from mixfield.model.model import all_parameters
 from mixfield.released import in_snakemakes_main_process
-from mixfield.solver.compute import AUTO
+from mixfield.solver.compute import AUTO, ITERATIVE
 
 REFERENCE = "100D"
 
@@ -93,15 +93,16 @@ class Plan:
         return f"{self.folder}/checkpoints/{fit}.checkpoint"
 
     def _compute(self, variant: str, study: Study) -> Compute:
-        return Compute(
-            precision=variant,
-            # Only `auto` reads the tolerance, so a new tolerance must not rerun the other variants.
-            tolerance=study.tolerance if variant == AUTO else Compute.tolerance,
+        """A job names no solver but the iterative one, as in format version 1, and runs `unless_asked`."""
+        compute = Compute(
+            # Bands do not read the tolerance, so a new tolerance must not rerun them.
+            tolerance=study.tolerance if variant in (AUTO, ITERATIVE) else Compute.tolerance,
             tile_size=study.tile_size,
             ordering=study.ordering,
             lookahead=study.lookahead,
             device=study.device or self.campaign.device,
-        )
+        ).in_variant(variant)
+        return compute if variant == ITERATIVE else replace(compute, solver=Compute.solver)
 
     def _computes(self, study: Study) -> list[Compute]:
         """For a timing, with the reference first."""

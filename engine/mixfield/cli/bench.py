@@ -26,7 +26,7 @@ Time = Annotated[
     bool, flag("--time", None, "Give the points times from 0 to 1, for a model of space and time.")
 ]
 
-BY_N = Remedies(points="ask for fewer points, as with --n {}")
+BY_N = Remedies(points="ask for fewer points, as with --n {}", has_solver_flag=False)
 
 _VARIANTS = "100D,10D:90S,100S,1D:99H,auto"
 _THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6, "nugget": 0.0}
@@ -133,7 +133,8 @@ def bench(
     *,
     n: Annotated[list[str] | None, flag("--n", "N,...", "Matrix sizes. Default: 1600,10000.")] = None,
     precision: Annotated[
-        list[str] | None, flag("--precision", "VARIANT,...", f"Default: {_VARIANTS}.")
+        list[str] | None,
+        flag("--precision", "VARIANT,...", f"Bands, auto or iterative. Default: {_VARIANTS}."),
     ] = None,
     baseline: Annotated[
         list[str] | None, flag("--baseline", "NAME,...", "dpotrf (default on one rank), numpy, both or none.")
@@ -144,7 +145,9 @@ def bench(
     time: Time = False,
     repeat: Annotated[int, typer.Option(min=1, metavar="K", help="Timed rounds.")] = 3,
     warm_up: Annotated[bool, typer.Option(help="Run an untimed round first.")] = True,
-    tolerance: Annotated[float | None, flag("--tolerance", "T", "For auto. Default: 0.01.")] = None,
+    tolerance: Annotated[
+        float | None, flag("--tolerance", "T", "For auto and iterative. Default: 0.01.")
+    ] = None,
     trace: Annotated[
         Path | None, flag("--trace", "FILE.json", "Write the last round's tasks, for Perfetto.")
     ] = None,
@@ -176,7 +179,7 @@ def bench(
         for name in _items(baseline or ["dpotrf" if compute.grid == "1x1" else "none"])
         for each in named[name]
     ]
-    names += [Compute(precision=variant).precision for variant in _items(precision or [_VARIANTS])]
+    names += [Compute().in_variant(variant).variant for variant in _items(precision or [_VARIANTS])]
     parameters, model = benchmark_model(theta, kernel, anisotropy=anisotropy, time=time)
 
     records, traced = [], []

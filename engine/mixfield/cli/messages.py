@@ -1,5 +1,6 @@
 """Messages and progress, on standard error. Text from files is printed as it is, never as markup."""
 
+import math
 import re
 import sys
 import threading
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from mixfield.errors import Caution
+from mixfield.solver.progress import watching
 
 _FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 5.0, 600.0
 
@@ -44,7 +46,28 @@ def warnings_as_lines() -> Iterator[None]:
 
 @contextmanager
 def progress(task: str) -> Iterator[Callable[[str], None]]:
-    """Yield a function that takes the latest state: one live line on a terminal, a few lines in a log."""
+    """Yield a function that takes the latest state. The solver adds how far its present work has come."""
+    latest = ""
+
+    def show(state: str) -> None:
+        nonlocal latest
+        write(latest := state)
+
+    def watch(work: str, share: float | None, seconds: float) -> None:
+        done = work if share is None else f"{work} {share:.0%} done, about {_duration(seconds)} left"
+        write(f"{latest}; {done}" if latest else done)
+
+    with _line(task) as write, watching(watch):
+        yield show
+
+
+def _duration(seconds: float) -> str:
+    return f"{math.ceil(seconds)} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+@contextmanager
+def _line(task: str) -> Iterator[Callable[[str], None]]:
+    """One live line on a terminal, and a few lines in a log."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn

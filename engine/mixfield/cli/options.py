@@ -120,7 +120,17 @@ class TileFlags(MachineFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SimulationFlags(TileFlags):
+    solver: Annotated[
+        str | None, flag("--solver", "NAME", "cholesky (default), or iterative for many points.")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ComputeFlags(TileFlags):
+    solver: Annotated[
+        str | None, flag("--solver", "NAME", "auto (default) takes the quicker of cholesky and iterative.")
+    ] = None
     ordering: Annotated[str | None, flag("--ordering", "NAME", "morton (default), hilbert or random.")] = None
     precision: Annotated[
         str | None,
@@ -128,5 +138,5 @@ class ComputeFlags(TileFlags):
     ] = None
     tolerance: Annotated[
         float | None,
-        flag("--tolerance", "T", "How far from the FP64 log-likelihood auto may be. Default: 0.01."),
+        flag("--tolerance", "T", "For the log-likelihood, unless there are bands. Default: 0.01."),
     ] = None

@@ -81,7 +81,7 @@ def predict(
         model = model_flags.for_data(observations, parameters)
     if model.distance != "euclidean" and observations.locations.shape[1] == 2:
         observations = replace(observations, geographic=True)
-    check_size = partial(kriging.check_targets, len(values), draws=draws)
+    check_size = partial(kriging.check_targets, len(values), draws=draws, compute=compute)
     targets = target_flags.read(observations, selection, check_size)
     places = targets.places
     if picture:

@@ -33,7 +33,9 @@ def print_lines(lines: Lines, replicate: int, replicates: int) -> None:
 
 
 def arithmetic_record(arithmetic: "Arithmetic") -> dict[str, Any]:
-    keys = (
+    from mixfield.solver.compute import ITERATIVE
+
+    keys: tuple[str, ...] = (
         "precision",
         "realised",
         "tile_size",
@@ -46,7 +48,12 @@ def arithmetic_record(arithmetic: "Arithmetic") -> dict[str, Any]:
         "gpus",
         "bytes_sent",
         "messages_sent",
+        "solver",
     )
+    if arithmetic.solver == ITERATIVE:
+        keys += ("neighbours", "probes", "products")
+    if arithmetic.checked_targets:
+        keys += ("checked_targets", "mean_error", "variance_error")
     return {key: getattr(arithmetic, key) for key in keys}
 
 
@@ -64,14 +71,27 @@ def fit_record(fit: "Fit") -> dict[str, Any]:
 
 
 def arithmetic_lines(arithmetic: "Arithmetic") -> Lines:
+    from mixfield.solver.compute import ITERATIVE
+
     lines = {
         "precision": f"{arithmetic.precision}: tiles {arithmetic.realised}, of size {arithmetic.tile_size}"
     }
+    if arithmetic.solver == ITERATIVE:
+        lines = {
+            "solver": f"iterative, with {arithmetic.neighbours} neighbours and {arithmetic.probes} probes"
+        }
+        if arithmetic.estimated_error is not None:
+            lines["estimated error"] = f"{arithmetic.estimated_error:.2g}, in the log-likelihood"
+    if arithmetic.checked_targets:
+        lines["checked"] = (
+            f"by exact solves at {arithmetic.checked_targets} targets: means within "
+            f"{arithmetic.mean_error:.1g} standard deviations, and variances within {arithmetic.variance_error:.2%}"
+        )
     if arithmetic.emulated:
         lines["emulated"] = f"{' and '.join(arithmetic.emulated)}, as FP32 products of rounded operands"
     if arithmetic.gpus:
         lines["device"] = f"{arithmetic.device}, {arithmetic.gpus} for each rank"
-    if arithmetic.grid != "1x1":
+    if arithmetic.grid != "1x1" and arithmetic.solver != ITERATIVE:
         sent = f"{arithmetic.bytes_sent / 1e6:.4g} MB in {arithmetic.messages_sent} messages"
         lines["grid"] = f"{arithmetic.grid}: {sent} for a factorization"
     if arithmetic.raised:

@@ -12,7 +12,7 @@ from mixfield.cli.files import check_output
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, tell_notes, warn
-from mixfield.cli.options import THETA_FLAG, ModelFlags, TileFlags, flag, given
+from mixfield.cli.options import THETA_FLAG, ModelFlags, SimulationFlags, flag, given
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.ranks import is_root
 from mixfield.errors import InputError, RepeatedLocationsError
@@ -64,7 +64,7 @@ def simulate(
     dimensions: Annotated[int | None, flag("--dimensions", "D", "With --n: 1, 2 (default) or 3.")] = None,
     site_flags: SiteFlags,
     model_flags: ModelFlags,
-    tile_flags: TileFlags,
+    compute_flags: SimulationFlags,
 ) -> None:
     """Simulate zero-mean fields in the unit interval, square or cube, or at your own sites.
 
@@ -76,7 +76,7 @@ def simulate(
     _check_places(n, at, given(design=design, dimensions=dimensions), site_flags)
     parameters = parse_theta(theta, "--theta")
     model_flags.check(parameters, time=site_flags.time is not None)
-    compute, selection = tile_flags.settings(), InputFlags(**vars(site_flags)).settings()
+    compute, selection = compute_flags.settings(), InputFlags(**vars(site_flags)).settings()
     check_output(out, (".nc", ".csv"), at)
     if model_flags.reml or model_flags.trend not in (None, "none"):
         warn("--trend and --reml change nothing here: simulated fields have mean zero")
@@ -111,6 +111,7 @@ def simulate(
         **given(
             anisotropy=model.anisotropy, time=selection.time, error=selection.error, dimensions=dimensions
         ),
+        **given(solver=compute_flags.solver and compute.solver),
     }
     if is_root():
         write_simulation(fields, out, settings, sites, time_name=selection.time, error_name=selection.error)

@@ -7,8 +7,6 @@ With e the error of a predictor, and E the expectation under the true model t or
 MLOE and MMOM are their means over targets. The true field has a known mean of zero.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from mixfield.arrays import Floats
@@ -16,6 +14,8 @@ from mixfield.devices.blas import serial_blas
 from mixfield.inference.kriging import Kriging
 from mixfield.inference.problem import Problem
 from mixfield.inference.settings import Compute, Theta
+from mixfield.solver.choice import in_fp64
+from mixfield.solver.compute import ITERATIVE
 from mixfield.solver.ordering import morton_order
 
 MOST_TARGETS = 32
@@ -31,7 +31,9 @@ class BestPredictor:
         """`problem` has the true model, with no trend. Its values play no part."""
         count = min(len(targets), MOST_TARGETS)
         self.rows = morton_order(targets)[np.arange(count) * len(targets) // count]
-        best = Kriging(problem, theta, replace(compute, precision="100D"), targets, time=time)
+        best = Kriging(
+            problem, theta, compute if compute.solver == ITERATIVE else in_fp64(compute), targets, time=time
+        )
         self._weights, self._least = best.weights(self.rows)
         self._correlation, self._variance, self._sites = best.correlation, best.variance, problem.sites
 

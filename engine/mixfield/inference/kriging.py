@@ -4,25 +4,30 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack
 
 from mixfield.arrays import Floats, Indices
 from mixfield.devices.blas import serial_blas
-from mixfield.errors import InputError, NumericalError, shown
+from mixfield.errors import InputError, shown
 from mixfield.inference.checks import (
     as_field,
     check_count,
     rows_in,
 )
+from mixfield.inference.draws import DRAWS_AT_ONCE, by_kriging_residuals, from_covariance
 from mixfield.inference.labels import (
     check_same_rows,
 )
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Prediction, Simulation
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
+from mixfield.inference.sizes import check_size
 from mixfield.inference.targets import TargetSites
+from mixfield.linalg.grid import parse_grid
 from mixfield.model.correlation import Correlation
+from mixfield.solver.choice import solver_for, unless_asked
+from mixfield.solver.compute import ITERATIVE
 from mixfield.solver.contract import Conditional
+from mixfield.solver.iterative.efforts import bytes_to_krige
 from mixfield.solver.making import make_solver
 from mixfield.solver.memory import check_room
 from mixfield.solver.ordering import morton_order
@@ -32,21 +37,30 @@ _NUMBERS_IN_BLOCK = 2**24
 _MOST_SIMULATED = 20_000
 # Its coordinates, trend, place in the order and results, with the copies that writing them makes.
 _BYTES_FOR_A_TARGET = 200
+_WITHOUT = "use --solver iterative, which draws without that covariance"
 
 
-def check_targets(n: int, count: int, draws: int = 0) -> None:
+def check_targets(n: int, count: int, draws: int = 0, compute: Compute = Compute()) -> None:
     """Refuse, from the numbers alone, to krige or to draw at `count` targets from n observations."""
-    if draws and count > _MOST_SIMULATED:
+    what = f"{shown(draws)} draw{'s' * (draws > 1)} at {count:,} targets from {n:,} points"
+    with_covariance = draws and compute.solver != ITERATIVE
+    if with_covariance and count > _MOST_SIMULATED:
         raise InputError(
             f"conditional simulation holds the targets' joint covariance, so it takes at most "
-            f"{_MOST_SIMULATED} of them, not {count}: use a coarser grid or a smaller region"
+            f"{_MOST_SIMULATED} of them, not {count}: use a coarser grid or a smaller region, or {_WITHOUT}"
         )
     check_room(count * _BYTES_FOR_A_TARGET, f"{count:,} targets", "use a coarser grid or a smaller region")
-    if draws:
+    if with_covariance:
         # Three copies each of the targets' covariance, of their covariance with the data, and of the draws.
-        what = f"{shown(draws)} draw{'s' * (draws > 1)} at {count:,} targets from {n:,} points"
         needed = 3 * 8 * count * (count + n + draws) + draws * _BYTES_FOR_A_TARGET
-        check_room(needed, what, "ask for fewer draws or fewer targets")
+        check_room(needed, what, f"ask for fewer draws or fewer targets, or {_WITHOUT}")
+        check_size(n, unless_asked(compute))
+    elif draws:
+        check_room(4 * 8 * draws * (count + n), what, "ask for fewer draws or fewer targets")
+        check_size(n + count, compute, min(draws, DRAWS_AT_ONCE))
+    elif solver_for(compute, n) == ITERATIVE:
+        needed = bytes_to_krige(n, count, compute.tolerance, math.prod(parse_grid(compute.grid)))
+        check_room(needed, f"{count:,} targets from {n:,} points", "use a coarser grid, or fewer points")
 
 
 class Kriging:
@@ -154,6 +168,7 @@ def predict(
     ([2.0, 0.0], [0.0, 4.0])
     """
     check_settings(model=model, compute=compute)
+    check_targets(rows_in(locations), rows_in(targets), compute=compute)
     check_same_rows(locations, values=values)
     problem = Problem(locations, as_field(values), model, covariates, time, error)
     return Kriging(problem, theta, compute, targets, target_covariates, target_time).predict(refine)
@@ -179,6 +194,7 @@ def simulate_conditional(
     """Draw the field jointly at `targets`, given the data.
 
     The draws have the means and variances that `predict` gives, so at an observed site they all agree.
+    A seed keeps its draws, so they come from the Cholesky unless `compute` names the iterative solver.
 
     >>> import mixfield as mf
     >>> data, targets = ([[0, 0], [1, 0]], [1.0, 2.0]), [[1, 0], [5, 0]]
@@ -189,23 +205,17 @@ def simulate_conditional(
     """
     check_count("draws", draws)
     check_count("seed", seed, least=0)
-    check_targets(rows_in(locations), rows_in(targets), draws)
     check_settings(model=model, compute=compute)
+    check_targets(rows_in(locations), rows_in(targets), draws, compute)
     check_same_rows(locations, values=values)
     problem = Problem(locations, as_field(values), model, covariates, time, error)
-    kriging = Kriging(problem, theta, compute, targets, target_covariates, target_time)
+    if compute.solver == ITERATIVE:
+        at = TargetSites.of(problem, targets, target_covariates, target_time)
+        drawn = by_kriging_residuals(problem, problem.complete(theta), compute, at, draws, seed)
+        return Simulation(locations=at.locations, values=drawn, time=at.time)
+    kriging = Kriging(problem, theta, unless_asked(compute), targets, target_covariates, target_time)
     mean, of_trend, conditional = kriging.block(slice(None))
     covariance = conditional.covariance()
     covariance += of_trend @ of_trend.T
-    variances = covariance.diagonal().copy()
-    # Pivoting copes with a singular covariance, as at observed or repeated targets, with no jitter.
-    packed, pivots, rank, _ = lapack.dpstrf(covariance.T, tol=1e-14, lower=True, overwrite_a=True)
-    root = np.tril(packed[:, :rank])[np.argsort(pivots)]
-    if np.any(np.abs(np.vecdot(root, root) - variances) > 1e-3 * np.abs(variances) + 1e-10):
-        raise NumericalError(
-            f"the conditional covariance is not positive semidefinite in {compute.precision}: "
-            "use precision 100D, or targets that lie further apart"
-        )
-    white = np.random.default_rng(seed).standard_normal((draws, rank))
-    drawn = mean + math.sqrt(kriging.variance) * white @ root.T
+    drawn = mean + math.sqrt(kriging.variance) * from_covariance(covariance, draws, seed, compute.precision)
     return Simulation(locations=kriging.targets.locations, values=drawn, time=kriging.targets.time)

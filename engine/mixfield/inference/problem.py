@@ -146,9 +146,12 @@ class Problem:
         self.columns = np.hstack([self.trend.basis, values.T - self.trend.basis @ self.least_squares.T])
 
     def replicate(self, index: int) -> "Problem":
-        single = copy.copy(self)
-        single._hold(self.values[index : index + 1].copy())
-        return single
+        return self.with_values(self.values[index : index + 1].copy())
+
+    def with_values(self, values: Floats) -> "Problem":
+        other = copy.copy(self)
+        other._hold(values)
+        return other
 
     def summarise(self, log_determinant: float, root: Floats) -> tuple[Evaluation, Floats]:
         """Generalised least squares, and its residuals, from a `root` of columns^T K^-1 columns."""

@@ -32,8 +32,11 @@ def check_size(
     """
     n, replicates, team = int(n), int(replicates), team_for(compute)
     iterative = solver_for(compute, n, replicates if together else 1) == ITERATIVE
-    for each in [in_fp64(compute)] * verify + [compute] * (not iterative):
-        check_memory(n, each, first_bands(n, each, team), team, replicates)
+    if not iterative:
+        check_memory(n, compute, first_bands(n, compute, team), team, replicates)
+    if verify:
+        fp64 = in_fp64(compute)
+        check_memory(n, fp64, first_bands(n, fp64, team), team, replicates, "leave out --verify")
     if iterative:
         efforts.check_memory(n, efforts.first_plan(n, compute.tolerance), team.ranks, replicates, together)
         return

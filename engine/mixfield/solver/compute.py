@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mixfield.errors import InputError
@@ -11,6 +11,7 @@ from mixfield.linalg.grid import parse_grid
 from mixfield.solver.ordering import ORDERINGS
 
 AUTO, CHOLESKY, ITERATIVE = "auto", "cholesky", "iterative"
+_OF_THE_CHOLESKY = ("precision", "tile_size", "device", "ordering")
 _CHOICES = {
     "device": ("cpu", "cuda"),
     "gpu_mapping": ("nested", "2d"),
@@ -25,7 +26,7 @@ class Compute:
 
     Attributes:
         precision: `auto`, or bands such as `100D`, `10D:30S:60H` or `1D:99B+W`.
-        tolerance: How far from the FP64 log-likelihood `auto` may be.
+        tolerance: How far from the FP64 log-likelihood `auto` and the iterative solver may be.
         tile_size: By default a function of n alone.
         threads: In each rank. By default every usable core, shared out among the ranks of a node.
         lookahead: How many panels may be factored ahead of the trailing update.
@@ -73,10 +74,21 @@ class Compute:
             )
 
     @property
+    def variant(self) -> str:
+        """Its name in a campaign or a benchmark."""
+        return ITERATIVE if self.solver == ITERATIVE else self.precision
+
+    def in_variant(self, name: str) -> "Compute":
+        """`iterative` leaves the Cholesky's settings behind. Any other name is a precision of the Cholesky."""
+        if name.strip().lower() != ITERATIVE:
+            return replace(self, precision=name, solver=CHOLESKY)
+        usual = {setting: getattr(Compute, setting) for setting in _OF_THE_CHOLESKY if setting != "device"}
+        return replace(self, solver=ITERATIVE, **usual)
+
+    @property
     def for_the_cholesky(self) -> str:
         """The first setting that only the Cholesky has, if any is given."""
-        settings = ("precision", "tile_size", "device", "ordering")
-        return next((name for name in settings if getattr(self, name) != getattr(Compute, name)), "")
+        return next((name for name in _OF_THE_CHOLESKY if getattr(self, name) != getattr(Compute, name)), "")
 
 
 @dataclass(frozen=True, kw_only=True)

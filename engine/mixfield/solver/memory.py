@@ -87,7 +87,13 @@ def _largest(below: int, needs: Callable[[int], int], available: int) -> int:
 
 
 def refuse_beyond(
-    available: int, where: str, n: int, needs: Callable[[int, int], int], variant: str, replicates: int = 1
+    available: int,
+    where: str,
+    n: int,
+    needs: Callable[[int, int], int],
+    variant: str,
+    replicates: int = 1,
+    instead: str = "",
 ) -> None:
     """`needs` gives the bytes for a number of points and a number of replicates."""
     if (needed := needs(n, replicates)) <= available:
@@ -97,9 +103,10 @@ def refuse_beyond(
     subject = f"{shown(replicates)} replicates of " * (replicates > 1) + f"{shown(n)} points in {variant}"
     raise TooLargeError(
         f"{subject} need {_gb(needed)} {where}, and {_gb(available)} is free: "
-        + Remedies().advice(fitting_n, fitting_replicates),
+        + Remedies().advice(fitting_n, fitting_replicates, instead),
         needed,
         available,
         fitting_n,
         fitting_replicates,
+        instead,
     )

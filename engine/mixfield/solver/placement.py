@@ -26,6 +26,8 @@ from mixfield.solver.limits import allowed_cores, usable_cores, usable_memory
 from mixfield.solver.memory import bytes_at_place, bytes_for_replicates, bytes_for_tasks, refuse_beyond
 
 _ROWS_FOR_A_THREAD = 500
+WITHOUT_A_MATRIX = "use --solver iterative, which needs no matrix and takes no bands"
+
 _ALWAYS_FITS = 50e6
 _GPU_SCRATCH = 10**9
 _ALONE = Ranks()
@@ -103,7 +105,9 @@ def free_host_memory(team: Team) -> int:
     return usable_memory() // len(team.ranks.neighbours)
 
 
-def check_memory(n: int, compute: Compute, bands: Bands, team: Team, replicates: int = 1) -> None:
+def check_memory(
+    n: int, compute: Compute, bands: Bands, team: Team, replicates: int = 1, instead: str = WITHOUT_A_MATRIX
+) -> None:
     """Every rank refuses if the matrix would not fit on any. On a CPU, the replicates must fit beside it."""
     gpus = gpus_of(team)
 
@@ -126,7 +130,7 @@ def check_memory(n: int, compute: Compute, bands: Bands, team: Team, replicates:
     if needs(n, replicates, usual) <= free < needs(n, replicates):
         check_tiling(n, compute.tile_size)
         variant += " (which would fit with the default tile size and lookahead)"
-    refuse_beyond(free, where, n, needs, variant, replicates)
+    refuse_beyond(free, where, n, needs, variant, replicates, instead)
 
 
 @cache

@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-Watcher = Callable[[str, float, float], None]
-"""Is told the name of the work, the share of it that is done, and the seconds that remain."""
+Watcher = Callable[[str, float | None, float], None]
+"""Is told the name of the work, the share of it that is done, and the seconds that remain.
+
+Work whose length cannot be known has no share.
+"""
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 _SECONDS_APART = 0.25
@@ -20,6 +23,11 @@ def watching(watcher: Watcher) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+def announce(name: str) -> None:
+    if watcher := _watcher.get():
+        watcher(name, None, 0.0)
 
 
 class Meter:

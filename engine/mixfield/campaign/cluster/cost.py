@@ -9,13 +9,17 @@ from mixfield.campaign.config.kinds import Section
 from mixfield.campaign.jobs import FitJob, SimulateJob, TimingJob
 from mixfield.inference.settings import PARAMETERS, Compute
 from mixfield.linalg.bands import Bands, default_tile_size
-from mixfield.linalg.grid import squarest
-from mixfield.solver.compute import AUTO
+from mixfield.linalg.grid import parse_grid, squarest
+from mixfield.solver.choice import in_fp64
+from mixfield.solver.compute import AUTO, ITERATIVE
+from mixfield.solver.iterative import efforts
 from mixfield.solver.memory import bytes_needed
 
 # Against FP64. A CPU may emulate 16 bits in FP32, and a recent GPU runs FP64 as fast as FP32.
 _SPEEDS = {"cpu": {"D": 1, "S": 2, "H": 2, "B": 2}, "cuda": {"D": 1, "S": 1, "H": 4, "B": 4}}
 _FLOPS_TO_GENERATE_AN_ENTRY = 500
+_ITERATIVE_FLOPS_FOR_A_POINT = 2e7
+"""As many as the Cholesky would do in that time, for a smooth field or one with a nugget."""
 _SECONDS_FOR_A_TILE = 2e-5
 _KEPT_ON_DOUBLING = 0.95
 """The efficiency that is left each time the cores or GPUs double."""
@@ -79,6 +83,8 @@ class Work:
         flops = self.n**3 / 3 * _time_against_fp64(compute) + _FLOPS_TO_GENERATE_AN_ENTRY * self.n**2 / 2
         units = share.ranks * (share.gpus or share.threads)
         tiles = (self.n / (compute.tile_size or default_tile_size(self.n))) ** 2 / 2
+        if compute.solver == ITERATIVE:
+            flops, tiles = _ITERATIVE_FLOPS_FOR_A_POINT * self.n, 0
         rate = 1e9 * nodes.gflops * units * math.pow(_KEPT_ON_DOUBLING, math.log2(units))
         return flops / rate + _SECONDS_FOR_A_TILE * tiles
 
@@ -88,9 +94,9 @@ class Work:
 
     def matrix_bytes(self, share: Share) -> int:
         """On the fullest rank. `auto` may end in FP64, and a retry cannot change the grid."""
-        computes = {_in_fp64(each) if each.precision == AUTO else each for each, _ in self.evaluations}
+        computes = {in_fp64(each) if each.variant == AUTO else each for each, _ in self.evaluations}
         return max(
-            bytes_needed(self.n, replace(each, grid=share.grid, threads=share.threads)) for each in computes
+            bytes_for(self.n, replace(each, grid=share.grid, threads=share.threads)) for each in computes
         )
 
     def host_bytes(self, share: Share) -> float:
@@ -122,7 +128,7 @@ def work_of(job: Section, n: int, targets: int) -> Work:
     # Kriging factors once more, and solves for each target in n^2 operations.
     each = min(_factorizations(job), job.search.max_evaluations) + 1 + 3 * targets / n
     count = fits * each + _FACTORIZATIONS_OF_A_FUSED_GRID * (method == "fused")
-    checks = ((_in_fp64(job.compute), fits + 1),) * job.verify
+    checks = ((in_fp64(job.compute), fits + 1),) * job.verify
     return Work(n, ((job.compute, count), *checks), fits, targets, searches=fits)
 
 
@@ -137,8 +143,13 @@ def _factorizations(job: FitJob) -> int:
     )
 
 
-def _in_fp64(compute: Compute) -> Compute:
-    return replace(compute, precision="100D")
+def bytes_for(n: int, compute: Compute) -> int:
+    """What either solver takes on the fullest rank."""
+    if compute.solver != ITERATIVE:
+        return bytes_needed(n, compute)
+    return efforts.bytes_needed(
+        n, efforts.first_plan(n, compute.tolerance), math.prod(parse_grid(compute.grid))
+    )
 
 
 def _time_against_fp64(compute: Compute) -> float:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
 
-from mixfield.campaign.cluster.cost import Work, work_of
+from mixfield.campaign.cluster.cost import Work, bytes_for, work_of
 from mixfield.campaign.config.size_limits import IN_A_CONFIG
 from mixfield.campaign.plan import Plan, Step
 from mixfield.errors import InputError
 from mixfield.linalg.grid import squarest
 from mixfield.solver.limits import shared_memory
-from mixfield.solver.memory import bytes_for_replicates, bytes_needed, refuse_beyond
+from mixfield.solver.memory import bytes_for_replicates, refuse_beyond
 from mixfield.solver.remedies import advising
 
 _BYTES_FOR_A_RANK = 100_000_000
@@ -48,11 +48,11 @@ def _check_step(step: Step, points: int, work: Work, free: int) -> None:
             "lower `ranks`, or run the campaign on a cluster"
         )
     computes = [replace(compute, grid=squarest(ranks)) for compute, _ in work.evaluations]
-    compute = max(computes, key=lambda each: bytes_needed(work.n, each))
+    compute = max(computes, key=lambda each: bytes_for(work.n, each))
 
     def needs(n: int, fields: int) -> int:
         order = max(1, n * work.n // points)
-        return ranks * (bytes_needed(order, compute) + bytes_for_replicates(order, fields))
+        return ranks * (bytes_for(order, compute) + bytes_for_replicates(order, fields))
 
     with advising(IN_A_CONFIG):
-        refuse_beyond(max(0, left), "of memory", points, needs, compute.precision, work.fields)
+        refuse_beyond(max(0, left), "of memory", points, needs, compute.variant, work.fields)

@@ -44,7 +44,7 @@ def _distinct(items: list[_Item]) -> list[_Item]:
 
 
 def _normal_variant(text: str) -> str:
-    return Compute(precision=text).precision
+    return Compute().in_variant(text).variant
 
 
 Number = Annotated[float, BeforeValidator(_not_boolean)]

@@ -28,6 +28,7 @@ IN_A_CONFIG = Remedies(
     points="lower `n`, `sizes` or `subset` in the config to {} or less",
     replicates="lower `batch_size`, or a scaling study's `replicates`, to {} or less",
     ranks="run the campaign on a cluster, with more `ranks` if the config sets them",
+    has_solver_flag=False,
 )
 """For a job that does not fit where it runs."""
 

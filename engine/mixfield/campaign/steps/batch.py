@@ -14,6 +14,7 @@ from mixfield.campaign.steps.truths import true_values
 from mixfield.inference.fitted import Fit
 from mixfield.inference.fitting import fit_replicates
 from mixfield.inference.journal import Journal
+from mixfield.solver.choice import unless_asked
 
 
 def fit_batch(
@@ -27,7 +28,7 @@ def fit_batch(
     """One row for each replicate, whatever became of it, and its predictions along `target`."""
     observed = sample.as_seen_by(job.model).part(~sample.held_out)
     compute, further = (
-        replace(job.compute, threads=threads, grid=grid),
+        replace(unless_asked(job.compute), threads=threads, grid=grid),
         parameter_columns(job.model.parameters),
     )
     fits = fit_replicates(
@@ -90,7 +91,7 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         study=job.arm,
         data=job.data,
         case=job.case,
-        variant=job.compute.precision,
+        variant=job.compute.variant,
         replicate=job.first + index,
         seed=int(sample.seeds[index]),
         n=fit.n,

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from mixfield.arrays import Floats
 from mixfield.campaign.steps.sample import Sample
 from mixfield.devices.blas import serial_blas
-from mixfield.errors import NotPositiveDefiniteError
+from mixfield.errors import NotPositiveDefiniteError, OutOfToleranceError
 from mixfield.inference.efficiency import BestPredictor
 from mixfield.inference.fingerprints import fingerprint
 from mixfield.inference.fitted import Fit
@@ -96,7 +96,7 @@ class Predictor:
         if record is None:
             try:
                 kriged = self._krige(fit, theta, values)
-            except NotPositiveDefiniteError as error:
+            except (NotPositiveDefiniteError, OutOfToleranceError) as error:
                 kriged = Kriged(breakdown=str(error))
             self._journal[key.current] = record = vars(kriged)
         return Kriged(**record)

@@ -14,11 +14,12 @@ from mixfield.campaign.steps.fields import field_seeds, simulate_fields, true_th
 from mixfield.campaign.steps.rows import FITS, TimingRow, to_dataset
 from mixfield.campaign.steps.sample import read_sample
 from mixfield.data.output import open_netcdf
-from mixfield.errors import NotPositiveDefiniteError
+from mixfield.errors import NotPositiveDefiniteError, OutOfToleranceError
 from mixfield.inference.likelihood import loglik_replicates
 from mixfield.inference.results import Arithmetic
 from mixfield.inference.settings import Compute, Model, Theta
 from mixfield.linalg.bands import default_tile_size
+from mixfield.solver.choice import unless_asked
 from mixfield.solver.limits import allowed_cores, usable_cores
 from mixfield.solver.placement import ranks_for
 
@@ -38,7 +39,7 @@ class _Timed:
 
 def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Sequence[Path] = ()) -> xr.Dataset:
     """One row for each variant, schedule and field. The first variant is the FP64 reference."""
-    computes = [replace(compute, threads=threads, grid=grid) for compute in job.computes]
+    computes = [replace(unless_asked(compute), threads=threads, grid=grid) for compute in job.computes]
     timed = _simulated(job.data, job.fields, computes[0]) if job.fields else _fitted(job.model, *inputs)
     timer = _Timer(job, timed, threads, _cores_of(grid))
     passes = [
@@ -107,7 +108,7 @@ class _Timer:
             yield [replace(self._row(compute, 0), status="no_estimate", message=message)]
             return
         yield (rows := self._time(compute, theta))
-        if not self.job.optimisations or rows[0].status != "done":
+        if not self.job.optimisations or rows[0].status != "done" or not rows[0].map:
             return
         yield self._time(replace(compute, lookahead=0), theta)
         if rows[0].gpus > 1:
@@ -131,7 +132,7 @@ class _Timer:
                 compute=compute,
                 repeat=self.job.repeat,
             )
-        except NotPositiveDefiniteError as error:
+        except (NotPositiveDefiniteError, OutOfToleranceError) as error:
             return [replace(row, status="not_positive_definite", message=str(error)) for row in rows]
         for row, result in zip(rows, results, strict=True):
             row.loglik = result.loglik
@@ -157,7 +158,7 @@ class _Timer:
             study=job.study,
             data=job.data,
             case=job.case,
-            variant=compute.precision,
+            variant=compute.variant,
             replicate=index + 1,
             seed=self.timed.seeds[index],
             n=n,

@@ -13,8 +13,8 @@ from mixfield.arrays import Floats, Indices
 from mixfield.errors import OutOfToleranceError
 from mixfield.model.sites import Sites
 from mixfield.solver.iterative.beyond import joint_product
-from mixfield.solver.iterative.local_kriging import LocalKriging
 from mixfield.solver.iterative.efforts import Effort
+from mixfield.solver.iterative.local_kriging import LocalKriging
 from mixfield.solver.iterative.system import System
 from mixfield.solver.iterative.tree import Tree
 

@@ -49,7 +49,7 @@ class Plan:
     @property
     def effort(self) -> Effort:
         more = self.neighbours / _NEIGHBOURS[0]
-        return Effort(5 if more < 2 else 6, self.neighbours, round(64 * more), 0.1 / more)
+        return Effort(5 if more < 2 else 6, self.neighbours, round(16 * more**1.5), 0.5 / more)
 
 
 def _plan_for(gain: float, plan: Plan) -> Plan:
@@ -85,6 +85,11 @@ def bytes_needed(n: int, plan: Plan, ranks: int = 1, replicates: int = 1) -> int
     whitening = 9 * min(n, 1.15 * plan.neighbours + (4 << plan.effort.span)) / ranks
     vectors = 8 * (3 * plan.probes + 8 * (replicates + 1) + 5 * min(plan.probes + 2 * replicates + 1, 36))
     return n * math.ceil(whitening + vectors + 400)
+
+
+def bytes_to_krige(n: int, targets: int, tolerance: float, ranks: int) -> int:
+    """The check solves for a few dozen columns at once, and multiplies at the targets too."""
+    return bytes_needed(n, Plan(first_plan(n, tolerance).neighbours, _PROBES[1]), ranks) + 600 * (n + targets)
 
 
 def check_memory(n: int, plan: Plan, ranks: Ranks, replicates: int = 1, together: bool = True) -> None:

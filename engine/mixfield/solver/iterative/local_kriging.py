@@ -14,9 +14,9 @@ from mixfield.errors import NotPositiveDefiniteError
 from mixfield.linalg.tasks import for_each
 from mixfield.model.sites import Sites
 from mixfield.solver.iterative.averages import Hierarchy
+from mixfield.solver.iterative.efforts import Effort
 from mixfield.solver.iterative.field import Field, Layout
 from mixfield.solver.iterative.neighbours import covers, scales_of
-from mixfield.solver.iterative.efforts import Effort
 from mixfield.solver.iterative.tree import Tree
 from mixfield.solver.iterative.workers import Workers
 

@@ -21,11 +21,12 @@ from mixfield.solver.iterative.field import Field, Layout
 from mixfield.solver.iterative.pattern import Pattern
 from mixfield.solver.iterative.tree import Tree
 from mixfield.solver.iterative.workers import Workers
+from mixfield.solver.progress import announce
 from mixfield.solver.vecchia import LEAST_NOISE, STEP
 
-_IN_SPACE = Effort(span=3, neighbours=72, longest=16, tolerated=0.5)
+_IN_SPACE = Effort(span=4, neighbours=128, longest=8, tolerated=2.0)
 # In three dimensions, or in space and time, near sites screen off far ones less well.
-_IN_MORE_DIMENSIONS = Effort(span=4, neighbours=160, longest=16, tolerated=0.5)
+_IN_MORE_DIMENSIONS = Effort(span=4, neighbours=200, longest=8, tolerated=2.0)
 _GROUPS_AT_ONCE = 24
 
 
@@ -43,10 +44,13 @@ class Surrogate:
         self._pattern = Pattern(tree, typical, nuggets, effort, ranks, threads)
         self._repeats = bool(len(repeated(sites.points[sites.exact])))
         self._extended: tuple[Floats, Floats] | None = None
+        self._values = 0
 
     def half_solve(self, correlation: Correlation, columns: Floats) -> tuple[float, Floats] | None:
         if self._repeats and correlation.noise < LEAST_NOISE:
             return None
+        self._values += 1
+        announce(f"climbing the approximate likelihood, value {self._values}")
         pattern, workers, field = self._pattern, self._workers, self._layout.field(correlation)
         if self._extended is None or self._extended[0] is not columns:
             self._extended = columns, pattern.hierarchy.extend(columns[self._order])
@@ -78,7 +82,9 @@ class Surrogate:
             changes = [derivative(members) for derivative in derivatives]
             for group, matrix, *slopes in zip(some, self._matrices(field, members), *changes, strict=True):
                 shares[part] += _information(matrix, slopes, groups.rows[group + 1] - groups.rows[group])
+            workers.meter.advance(1)
 
+        workers.meter.begin("standard errors", len(starts))
         for_each(add, range(len(starts)), workers.threads)
         total = workers.ranks.sum(shares.sum(axis=0))
         return total if np.isfinite(total).all() else None

@@ -16,7 +16,7 @@ from mixfield.solver.iterative.workers import Workers
 MOST_STEPS = 60
 COLUMNS_AT_ONCE = 36
 # Errors of e in K's entries move a quadratic form by about e |K^-1 z|^2 / sqrt(n), over this.
-_LENIENCY = 0.003
+_LENIENCY = 0.0003
 
 
 class SlowConvergenceError(Exception):
