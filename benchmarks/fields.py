@@ -1,6 +1,7 @@
 """The fields that the benchmarks share."""
 
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -35,9 +36,17 @@ def real(name: str, n: int) -> tuple[Floats, Floats]:
         locations = np.loadtxt(folder / "application_XY_ocean_residuals_TRAINING", delimiter=",")
         data = np.column_stack([locations, np.loadtxt(folder / "U_ocean_residuals_TRAINING")])
     else:
-        data = np.loadtxt(real_data() / "soil" / "moist_16000_1.txt", skiprows=1)
+        archive = zipfile.Path(real_data() / "soil" / "moisture_data.zip", "moisture_data/")
+        with (archive / f"moist_{16_000 if n <= 16_000 else 128_000}_1.txt").open() as file:
+            data = np.loadtxt(file, skiprows=1)
     chosen = data[np.random.default_rng(0).permutation(len(data))[:n]]
     return chosen[:, :2], chosen[:, 2]
+
+
+def real_table(name: str) -> tuple[Floats, Floats]:
+    """All of `jason3` (wind speeds) or `argo` (temperatures at 100 m), at longitudes and latitudes."""
+    table = np.genfromtxt(real_data() / "tables" / f"{name}.csv", delimiter=",", names=True)
+    return np.column_stack([table["lon"], table["lat"]]), table["temp100" if name == "argo" else "windspeed"]
 
 
 def row(*cells: object) -> None:

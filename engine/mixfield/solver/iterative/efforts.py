@@ -17,7 +17,7 @@ FOR_ROUNDING = 0.7
 _NEIGHBOURS = (240, 320, 420, 560, 750, 1000, 1350)
 _PROBES = (14, 30, 62, 126)
 # The probes' error on a rough field with the fewest of each, over the root of n.
-_USUAL_ERROR = 2.3e-5
+_USUAL_ERROR = 7e-6
 # Each rise in the neighbours divides the probes' error by about this, and more on a smooth field.
 _GAIN = 1.7
 _ALWAYS_FITS = 50e6

@@ -99,9 +99,8 @@ def evaluate(
         gram = whitened.T @ data.solutions + (data.solutions + data.residuals).T @ data.residuals
         summary, combinations = _summarised(whitening.log_determinant + remainder, gram, summarise)
         of_steps = _error_of_steps(data, trace, remainder, combinations, gram)
-        if not checked and (of_steps <= _FOR_STEPS * tolerance or data.steps == MOST_STEPS):
-            break
-        if data.steps > 2 and _error_of_probes(trace) > 2 * tolerance:
+        done = of_steps <= _FOR_STEPS * tolerance or data.steps == MOST_STEPS
+        if not checked and (done or (data.steps > 1 and _error_of_probes(trace) > tolerance)):
             break
         images = system.whitened_times(products, data.directions, trace.directions, *[residuals] * checked)
         if checked:

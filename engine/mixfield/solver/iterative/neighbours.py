@@ -17,6 +17,8 @@ from mixfield.solver.iterative.tree import Tree
 _FOR_LARGE_NODES = 0.25
 # A node whose points nearly coincide still has neighbours at the scale of its parent.
 _LEAST_SHARE_OF_PARENT = 0.6
+# The radius of a few points is erratic, so it is shrunk this far towards the usual share of the parent's.
+_SHRINKAGE, _USUAL_SHARE = 0.6, 0.707
 
 
 def scales_of(tree: Tree) -> Floats:
@@ -24,8 +26,9 @@ def scales_of(tree: Tree) -> Floats:
     scales = tree.radii()
     scales[1] = scales[1] or 1.0
     for depth in range(1, tree.depth):
-        level, above = scales[1 << depth : 2 << depth], scales[1 << depth - 1 : 1 << depth]
-        np.maximum(level, _LEAST_SHARE_OF_PARENT * above.repeat(2), out=level)
+        level, above = scales[1 << depth : 2 << depth], scales[1 << depth - 1 : 1 << depth].repeat(2)
+        np.maximum(level, _LEAST_SHARE_OF_PARENT * above, out=level)
+        level *= (_USUAL_SHARE * above / level) ** _SHRINKAGE
     return scales
 
 
