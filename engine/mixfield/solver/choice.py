@@ -6,7 +6,7 @@ from mixfield.model.sites import Sites
 from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE, Compute
 
 # The sizes from which the iterative solver is the quicker, with fast products and with direct ones.
-_FAST_FROM, _DIRECT_FROM = 8000, 16_000
+_FAST_FROM, _DIRECT_FROM = 8000, 25_000
 # This many replicates double the iterative solver's work, and add little to the Cholesky's.
 _REPLICATES_TO_DOUBLE = 20
 

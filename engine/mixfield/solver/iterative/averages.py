@@ -36,7 +36,7 @@ class Hierarchy:
             usual = np.median(nuggets[nuggets > 0])
             weights = 1 / np.clip(nuggets / usual, 1 / _WEIGHTS[1], 1 / _WEIGHTS[0])
         bounds, radii = tree.bounds(tree.depth), tree.radii() if noisy else np.empty(0)
-        self.of_node = np.empty(2 << tree.depth, np.intp)
+        self.of_node = np.full(2 << tree.depth, -1)
         below = self.of_node[1 << tree.depth :] = np.where(np.diff(bounds), bounds[:-1], -1)
         starts, lengths, totals, noises = np.arange(n), np.ones(n, np.intp), weights, nuggets
         parts = [np.empty((0, 2), np.intp)]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 FOR_ROUNDING = 0.7
 """An error that no effort lowers may take this share of the tolerance."""
 
-_NEIGHBOURS = (240, 320, 420, 560, 750, 1000, 1350)
+_NEIGHBOURS = (240, 320, 420, 560, 750, 1000, 1350, 1800)
 _PROBES = (14, 30, 62, 126)
 # The probes' error on a rough field with the fewest of each, over the root of n.
 _USUAL_ERROR = 7e-6
@@ -65,8 +65,10 @@ def _plan_for(gain: float, plan: Plan) -> Plan:
     return min(enough, key=lambda each: (each.neighbours / 300) ** 2.2 + each.probes / 12, default=greatest)
 
 
-def first_plan(n: int, tolerance: float) -> Plan:
-    return _plan_for(_USUAL_ERROR * math.sqrt(n) / (0.8 * tolerance), Plan(_NEIGHBOURS[0], _PROBES[0]))
+def first_plan(n: int, tolerance: float, fast: bool = True) -> Plan:
+    """Without `fast` products, the field has three dimensions or more, where neighbours screen off less."""
+    least = Plan(_NEIGHBOURS[0], _PROBES[0]) if fast else Plan(_NEIGHBOURS[3], _PROBES[1])
+    return _plan_for(_USUAL_ERROR * math.sqrt(n) / (0.8 * tolerance) if fast else 0.0, least)
 
 
 def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
@@ -82,7 +84,7 @@ def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
 
 def bytes_needed(n: int, plan: Plan, ranks: int = 1, replicates: int = 1) -> int:
     """On each rank: its share of U, and all the vectors."""
-    whitening = 9 * min(n, 1.15 * plan.neighbours + (4 << plan.effort.span)) / ranks
+    whitening = 9 * min(n, 1.25 * plan.neighbours + (4 << plan.effort.span)) / ranks
     vectors = 8 * (3 * plan.probes + 8 * (replicates + 1) + 5 * min(plan.probes + 2 * replicates + 1, 36))
     return n * math.ceil(whitening + vectors + 400)
 

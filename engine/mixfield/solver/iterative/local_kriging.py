@@ -16,7 +16,7 @@ from mixfield.model.sites import Sites
 from mixfield.solver.iterative.averages import Hierarchy
 from mixfield.solver.iterative.efforts import Effort
 from mixfield.solver.iterative.field import Field, Layout
-from mixfield.solver.iterative.neighbours import covers, scales_of
+from mixfield.solver.iterative.neighbours import Budget, covers, scales_of
 from mixfield.solver.iterative.tree import Tree
 from mixfield.solver.iterative.workers import Workers
 
@@ -106,11 +106,10 @@ class LocalKriging:
 
     def _members(self, group: int, size: int) -> Indices:
         rows = self._groups[group][None]
-        nodes = covers(
-            self._tree, self._scales, self._near[rows], self.gaps[rows], np.zeros(1, np.intp), 0, size
-        )
-        members = self._hierarchy.of_node[nodes[nodes > 0]]
-        return np.sort(members[members >= 0])
+        members = self._near[rows], self.gaps[rows], np.zeros(1, np.intp)
+        nodes, _ = covers(self._tree, self._scales, *members, 0, Budget(size, size))
+        found = self._hierarchy.of_node[nodes[nodes > 0]]
+        return np.sort(found[found >= 0])
 
 
 def _groups(tree: Tree, gaps: Floats) -> list[Indices]:

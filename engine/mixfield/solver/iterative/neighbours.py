@@ -6,6 +6,7 @@ until there are enough. Every member has a say, so a group at a coast or beside 
 
 import heapq
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _FOR_LARGE_NODES = 0.25
 _LEAST_SHARE_OF_PARENT = 0.6
 # The radius of a few points is erratic, so it is shrunk this far towards the usual share of the parent's.
 _SHRINKAGE, _USUAL_SHARE = 0.6, 0.707
+# A spacing is taken from this many places around.
+_AROUND = 12
 
 
 def scales_of(tree: Tree) -> Floats:
@@ -32,21 +35,45 @@ def scales_of(tree: Tree) -> Floats:
     return scales
 
 
+class Budget(NamedTuple):
+    """A cover has at least `least` nodes, and grows to `most` while some node is nearer than `far`."""
+
+    least: int
+    most: int
+    far: float = 0.0
+
+
 def covers(
-    tree: Tree, scales: Floats, centres: Floats, sizes: Floats, roots: Indices, depth: int, count: int
-) -> Indices:
-    """A row of `count` nodes for each group, filled up with zeros.
+    tree: Tree, scales: Floats, centres: Floats, sizes: Floats, roots: Indices, depth: int, budget: Budget
+) -> tuple[Indices, Floats]:
+    """A row of nodes for each group, filled up with zeros; and how far off its nearest unsplit node is.
 
     Args:
         centres, sizes: Of each group's members, of which all groups have as many.
         roots: The node that each group fills. It is split down to `depth`, the nodes before it may be split
             two levels further, and those after it no further. A root of 0 may have any nodes at all.
     """
-    found = np.zeros((len(roots), count), np.intp)
+    found, nearest = np.zeros((len(roots), budget.most), np.intp), np.empty(len(roots))
     weights = sizes ** (_FOR_LARGE_NODES - 1)
     members = np.ascontiguousarray(centres.transpose(0, 2, 1))
-    _cover(tree.low, tree.high, scales, members, sizes, weights, roots, depth, tree.n, found)
-    return found
+    _cover(tree.low, tree.high, scales, members, sizes, weights, roots, depth, tree.n, budget, found, nearest)
+    return found, nearest
+
+
+@compiled
+def spacings(places: Floats, widest: Floats, out: Floats) -> None:
+    """For each group's places, the usual distance between those around each one, up to the group's `widest`."""
+    closest = np.empty(_AROUND + 1)
+    for group in range(len(places)):
+        for i in range(places.shape[1]):
+            closest[:] = _AROUND * widest[group] ** 2
+            for j in range(places.shape[1]):
+                square, at = 0.0, _AROUND
+                for axis in range(places.shape[2]):
+                    square += (places[group, i, axis] - places[group, j, axis]) ** 2
+                while at and 0 < square < closest[at - 1]:
+                    closest[at], closest[at - 1], at = closest[at - 1], square, at - 1
+            out[group, i] = math.sqrt(closest[_AROUND - 1] / _AROUND)
 
 
 @compiled
@@ -60,13 +87,15 @@ def _cover(
     roots: Indices,
     depth: int,
     n: int,
+    budget: Budget,
     found: Indices,
+    nearest: Floats,
 ) -> None:
     gaps = np.empty(centres.shape[2])
     for group, root in enumerate(roots):
         root_depth, done = int(math.log2(root + 0.5)), 0
         waiting, out = [(0.0, 1, 0)], found[group]
-        while waiting and len(waiting) + done < len(out):
+        while waiting and len(waiting) + done < (budget.most if waiting[0][0] < budget.far else budget.least):
             _, parent, level = heapq.heappop(waiting)
             level += 1
             for node in (2 * parent, 2 * parent + 1):
@@ -87,5 +116,6 @@ def _cover(
                     for k in range(len(gaps)):
                         gaps[k] = (math.sqrt(gaps[k]) + sizes[group, k]) * weights[group, k]
                     heapq.heappush(waiting, (gaps.min() / scales[node] ** _FOR_LARGE_NODES, node, level))
+        nearest[group] = waiting[0][0] if waiting else math.inf
         for _, node, _ in waiting:
             out[done], done = node, done + 1

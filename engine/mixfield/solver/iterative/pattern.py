@@ -15,7 +15,7 @@ from mixfield.linalg.tasks import for_each
 from mixfield.model.correlation import Correlation
 from mixfield.solver.iterative.averages import Hierarchy
 from mixfield.solver.iterative.efforts import Effort
-from mixfield.solver.iterative.neighbours import covers, scales_of
+from mixfield.solver.iterative.neighbours import Budget, covers, scales_of, spacings
 from mixfield.solver.iterative.tree import Tree
 
 _GROUPS_IN_SEARCH = 64
@@ -24,6 +24,8 @@ _ENTRIES_IN_BATCH = 300_000
 _FULL_NODE = 2.8
 # Coarse levels have few groups and errors of their own, so each gets more neighbours than the one below.
 _GROWTH, _MOST_GROWTH = 1.3, 2.0
+# A group that is long, or in pieces, needs more neighbours than a round one. These are shares of the usual.
+_FEWEST, _MOST = 0.85, 2.0
 
 
 class Pattern:
@@ -84,17 +86,30 @@ class Pattern:
         return ranks.sum(rows)
 
     def _neighbours(self, depth: int, span: int, groups: range, count: int) -> Indices:
-        tree, found = self._tree, np.empty((len(groups), count), np.intp)
+        """Every group's neighbours reach as far as `count` do for the usual group, within limits."""
+        first = 1 << depth - span
+        sample = first + np.unique(np.arange(_GROUPS_IN_SEARCH) * first // _GROUPS_IN_SEARCH)
+        reaches = np.sort(self._covers(sample, depth, span, Budget(count, count))[1])
+        budget = Budget(round(_FEWEST * count), round(_MOST * count), float(reaches[(len(reaches) - 1) // 2]))
+        found = np.empty((len(groups), budget.most), np.intp)
 
         def search(start: int) -> None:
-            roots = (1 << depth - span) + np.array(groups[start : start + _GROUPS_IN_SEARCH])
-            members = (roots[:, None] << span) + np.arange(1 << span)
-            centres = (tree.low[members] + tree.high[members]) / 2
-            nodes = covers(tree, self._scales, centres, self._scales[members], roots, depth, count)
-            found[start : start + len(roots)] = np.sort(np.where(nodes, self.hierarchy.of_node[nodes], -1))
+            roots = first + np.array(groups[start : start + _GROUPS_IN_SEARCH])
+            nodes = self._covers(roots, depth, span, budget)[0]
+            found[start : start + len(roots)] = np.sort(self.hierarchy.of_node[nodes])
 
         for_each(search, range(0, len(groups), _GROUPS_IN_SEARCH), self._threads)
         return found
+
+    def _covers(self, roots: Indices, depth: int, span: int, budget: Budget) -> tuple[Indices, Floats]:
+        """A group's members are the parts of its nodes, each with the spacing around it as its size."""
+        tree, of_node, averages = self._tree, self.hierarchy.of_node, self.hierarchy.averages
+        parts = (roots[:, None] << span + 2) + np.arange(4 << span)
+        members = np.where(of_node[parts] < 0, of_node[parts ^ 1], of_node[parts])
+        starts = averages.starts[members]
+        places = (tree.points[starts] + tree.points[starts + averages.lengths[members] - 1]) / 2
+        spacings(places, self._scales[roots], sizes := np.empty(parts.shape))
+        return covers(tree, self._scales, places, sizes, roots, depth, budget)
 
 
 def _packed(levels: list[tuple[Indices, Indices]]) -> Groups:

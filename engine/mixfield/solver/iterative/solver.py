@@ -13,6 +13,7 @@ from mixfield.devices.blas import serial_blas
 from mixfield.errors import InputError, NotPositiveDefiniteError, OutOfToleranceError, TooLargeError
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
+from mixfield.solver.choice import has_fast_products
 from mixfield.solver.compute import ITERATIVE, Arithmetic, Compute
 from mixfield.solver.contract import Conditional, Summarise, Summary
 from mixfield.solver.iterative import efforts
@@ -61,11 +62,12 @@ class IterativeSolver:
             raise InputError("the ranks were given different locations: give every rank the same data")
         self._tree = Tree(near)
         self._layout = Layout(sites.take(self._tree.order))
-        self._plan = efforts.first_plan(len(sites), compute.tolerance)
+        self._plan = efforts.first_plan(len(sites), compute.tolerance, has_fast_products(sites))
+        efforts.check_memory(len(sites), self._plan, self._workers.ranks)
         self._suits: list[float] | None = None
         self._raised: list[str] = []
         self._estimated_error: float | None = None
-        self._products, self._check = 0, Check(0, 0.0, 0.0)
+        self._added, self._products, self._check = 0, 0, Check(0, 0.0, 0.0)
         self._whitening: tuple[object, Whitening] | None = None
         self._boxes: tuple[object, Boxes] | None = None
         self._system: System | None = None
@@ -91,11 +93,11 @@ class IterativeSolver:
         )
 
     def evaluate(self, correlation: Correlation, columns: Floats, summarise: Summarise[Summary]) -> Summary:
-        tolerance, ordered, added = self._compute.tolerance, columns[self._tree.order], list(_ADDED)
+        tolerance, ordered = self._compute.tolerance, columns[self._tree.order]
         self._estimated_error, system = None, self._set(correlation)
         while True:
             try:
-                found = evaluate(system, ordered, summarise, self._plan.probes, tolerance, added[0])
+                found = evaluate(system, ordered, summarise, self._plan.probes, tolerance, self._added)
                 errors, self._products = found.errors, found.products
             except IndefiniteError:
                 errors = Errors(rounding=0.0, products=math.inf)
@@ -106,11 +108,11 @@ class IterativeSolver:
                 return found.summary  # The values overflow, which the caller reports.
             if errors.rounding > efforts.FOR_ROUNDING * tolerance:
                 raise _rounding_error(correlation, errors.rounding, tolerance)
-            if errors.products > FOR_PRODUCTS * tolerance and len(added) > 1:
-                del added[0]
+            if finer := errors.products > FOR_PRODUCTS * tolerance and self._added < _ADDED[-1]:
+                self._added = _ADDED[_ADDED.index(self._added) + 1]
             elif errors.products > efforts.FOR_ROUNDING * tolerance:
                 raise _rounding_error(correlation, errors.products, tolerance)
-            else:
+            if not finer or errors.probes > tolerance:
                 del system
                 self._raise(correlation, errors, columns.shape[1])
                 system = self._set(correlation)
@@ -168,6 +170,7 @@ class IterativeSolver:
             "raised": list(self._raised),
             "estimated_error": self._estimated_error,
             "products": self._products,
+            "added": self._added,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -181,6 +184,7 @@ class IterativeSolver:
             state["products"],
             None,
         )
+        self._added = state["added"]
 
     def _in_sites_order(self, rows: Floats) -> Floats:
         result = np.empty(rows.shape)
