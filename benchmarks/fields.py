@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ def real_data() -> Path:
     return Path(os.environ["MIXFIELD_TEST_DATA"])
 
 
+@cache
 def real(name: str, n: int) -> tuple[Floats, Floats]:
     """A random subset of `wind` (its U component) or `soil`."""
     if name == "wind":

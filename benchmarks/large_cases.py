@@ -11,7 +11,7 @@ from fields import real, real_table
 import mixfield as mf
 from mixfield.arrays import Floats
 
-FP64 = mf.Compute(precision="100D")
+FP64 = mf.Compute(precision="100D", tile_size=512)
 Rng = np.random.Generator
 
 
@@ -145,7 +145,9 @@ def irregular(name: str, n: int, seed: int) -> Case:
     elif name == "known errors":
         beside = {"error": np.exp(rng.normal(-2, 1.5, n)) * (rng.random(n) < 0.9)}
     twist, at, change = _twisted(rng, theta)
-    values = change(mf.simulate(locations, theta, model=mf.Model(**settings), seed=seed, **beside).values[0])
+    values = change(
+        mf.simulate(locations, theta, model=mf.Model(**settings), seed=seed, compute=FP64, **beside).values[0]
+    )
     if name == "REML":
         settings, beside = settings | {"reml": True, "trend": "linear"}, {"covariates": rng.random((n, 2))}
     return _by_cholesky(name + twist, locations, values, at, mf.Model(**settings), beside)

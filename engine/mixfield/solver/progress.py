@@ -42,7 +42,12 @@ class Meter:
 
     def advance(self, passes: float) -> None:
         self._done += passes
-        if self._watcher and self._name and (now := time.monotonic()) >= self._told + _SECONDS_APART:
-            # Work that outlasts its plan is taken to end with the pass that it is in.
-            share, self._told = self._done / max(self._passes, int(self._done) + 1), now
+        if (
+            self._watcher
+            and self._name
+            and self._done
+            and (now := time.monotonic()) >= self._told + _SECONDS_APART
+        ):
+            # Work that outlasts its plan is taken to be nearly done.
+            share, self._told = self._done / max(self._passes, self._done + 0.25), now
             self._watcher(self._name, share, (now - self._began) * (1 / share - 1))

@@ -23,7 +23,7 @@ class WithReserve:
         self._first, self._reserve = first, reserve
         self._solver = first()
         self._reasons: tuple[str, ...] = ()
-        self._repeat: Callable[[], object] = lambda: None
+        self._repeat: Callable[[Solver], object] = lambda _: None
 
     @property
     def arithmetic(self) -> Arithmetic:
@@ -38,7 +38,7 @@ class WithReserve:
             raise error from None
 
     def evaluate(self, correlation: Correlation, columns: Floats, summarise: Summarise[Summary]) -> Summary:
-        self._repeat = lambda: self._solver.evaluate(correlation, columns, summarise)
+        self._repeat = lambda solver: solver.evaluate(correlation, columns, summarise)
         try:
             return self._solver.evaluate(correlation, columns, summarise)
         except (OutOfToleranceError, NoTableError) as error:
@@ -55,7 +55,7 @@ class WithReserve:
             return self._solver.conditioner(columns, targets, deviation)
         except (OutOfToleranceError, NoTableError) as error:
             self._change(error)
-        self._repeat()
+        self._repeat(self._solver)
         return self._solver.conditioner(columns, targets, deviation)
 
     def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:

@@ -46,7 +46,7 @@ class Hierarchy:
             counts = np.diff(tree.bounds(depth))
             if correlation is not None and noisy and counts.min() <= longest:
                 whole = (left >= 0) & (right >= 0) & (lengths[left] + lengths[right] == counts)
-                hidden = np.maximum(noises[left], noises[right]) > tolerated * _variation(
+                hidden = np.maximum(noises[left], noises[right]) > tolerated * variation(
                     correlation, radii[nodes]
                 )
                 left, right = (each[mean := whole & hidden & (counts <= longest)] for each in (left, right))
@@ -77,7 +77,7 @@ class Hierarchy:
         return extended[: len(self.averages.weights)]
 
 
-def _variation(correlation: Correlation, radii: Floats) -> Floats:
+def variation(correlation: Correlation, radii: Floats) -> Floats:
     """The variance of the field at a point, less the mean of its values this far to either side."""
     near, far = (correlation.apply(np.square(times * radii)) for times in (1, 2))
     return np.asarray(1.5 - 2 * near + 0.5 * far)

@@ -23,9 +23,9 @@ MEAN_ERROR, VARIANCE_ERROR = 0.01, 0.01
 
 _SAMPLE, _SEED = 32, 7
 # The sample must be well within the promise, since the worst of all the targets is not in it.
-_MARGIN = 0.5
-_FIRST = Effort(span=0, neighbours=240, longest=256, tolerated=0.03)
-_SETTLED, _LEFT = 0.005, 0.01
+_MARGIN = 0.25
+_FIRST = Effort(span=0, neighbours=240, longest=64, tolerated=0.3)
+_SETTLED, _LEFT = 0.002, 0.01
 _ROUNDS = 3
 # The least variance, as a share of the field's, that FP64 gives to the promised accuracy.
 _RESOLVED = 1e-12

@@ -47,6 +47,11 @@ class Plan:
         return f"{self.neighbours} neighbours and {self.probes} probes"
 
     @property
+    def passes(self) -> float:
+        """About how long U takes to make, in products."""
+        return float(2 * (self.neighbours / _NEIGHBOURS[0]) ** 1.8 / (0.6 + 0.4 * self.probes / _PROBES[0]))
+
+    @property
     def effort(self) -> Effort:
         more = self.neighbours / _NEIGHBOURS[0]
         return Effort(5 if more < 2 else 6, self.neighbours, round(16 * more**1.5), 0.5 / more)
@@ -78,7 +83,7 @@ def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
     )
     # A smooth field, whose error is the largest, gains the most from neighbours.
     gain = max(1.3 * errors.probes / room, 1.2)
-    found = _plan_for(min(gain, 2 * math.sqrt(gain)), plan)
+    found = _plan_for(min(gain, 1.3 * gain**0.45), plan)
     return None if found == plan else found
 
 

@@ -13,10 +13,10 @@ from mixfield.arrays import Floats, Indices
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.linalg.tasks import for_each
 from mixfield.model.sites import Sites
-from mixfield.solver.iterative.averages import Hierarchy
+from mixfield.solver.iterative.averages import Hierarchy, variation
 from mixfield.solver.iterative.efforts import Effort
 from mixfield.solver.iterative.field import Field, Layout
-from mixfield.solver.iterative.neighbours import Budget, covers, scales_of
+from mixfield.solver.iterative.neighbours import Budget, covers, feels_antipodes, scales_of, with_antipodes
 from mixfield.solver.iterative.tree import Tree
 from mixfield.solver.iterative.workers import Workers
 
@@ -24,6 +24,8 @@ _NEAREST = 4
 # Targets share a cover if they are this few, and within this many times the distance to their nearest sites.
 _MOST_IN_GROUP, _WIDEST = 128, 4.0
 _MOST_DOUBLINGS = 3
+# Under noise, sites within this share of the bandwidth matter about equally.
+_OF_BANDWIDTH = 0.6
 
 
 class LocalKriging:
@@ -32,11 +34,12 @@ class LocalKriging:
 
     Attributes:
         observed: For each target, the site at which the field itself was observed there, or else -1.
-        gaps: Each target's distance to its nearest few sites.
+        gaps: Each target's distance to its nearest few sites, or to as many as outweigh their noise.
     """
 
     def __init__(self, sites: Sites, tree: Tree, targets: Floats, field: Field, workers: Workers) -> None:
         self._tree, self._scales, self._workers, self._field = tree, scales_of(tree), workers, field
+        self._mirrored = feels_antipodes(field.correlation)
         # One table and one origin must serve the sites and the targets.
         joint = replace(sites, points=np.vstack([sites.points, targets]), error_variances=None)
         both = Layout(joint).field(field.correlation)
@@ -47,6 +50,8 @@ class LocalKriging:
         distances, nearest = np.asarray(distances), np.asarray(nearest)[:, 0]
         self.observed = np.where((distances[:, 0] == 0) & (field.nuggets[nearest] == 0), nearest, -1)
         self.gaps = np.maximum(distances[:, 1], self._scales[1:].min())
+        if field.nuggets.any():
+            self.gaps = np.maximum(self.gaps, _OF_BANDWIDTH * _bandwidths(tree, field, nearest))
         self._groups = _groups(Tree(self._near), self.gaps)
         self._group_of = np.empty(len(targets), np.intp)
         self._group_of[np.concatenate(self._groups)] = np.repeat(
@@ -106,10 +111,23 @@ class LocalKriging:
 
     def _members(self, group: int, size: int) -> Indices:
         rows = self._groups[group][None]
-        members = self._near[rows], self.gaps[rows], np.zeros(1, np.intp)
-        nodes, _ = covers(self._tree, self._scales, *members, 0, Budget(size, size))
+        members = self._near[rows], self.gaps[rows]
+        members = with_antipodes(*members) if self._mirrored else members
+        nodes, _ = covers(self._tree, self._scales, *members, np.zeros(1, np.intp), 0, Budget(size, size))
         found = self._hierarchy.of_node[nodes[nodes > 0]]
         return np.sort(found[found >= 0])
+
+
+def _bandwidths(tree: Tree, field: Field, sites: Indices) -> Floats:
+    """Around each of some sites, the widest radius across which noise hides the field's variation."""
+    radii, found = tree.radii(), np.zeros(len(sites))
+    for depth in reversed(range(tree.depth)):
+        bounds, level = tree.bounds(depth), radii[1 << depth : 2 << depth]
+        noises = np.minimum.reduceat(field.nuggets, bounds[:-1]) / np.diff(bounds)
+        hidden = noises > variation(field.correlation, level)
+        node = np.searchsorted(bounds, sites, "right") - 1
+        found = np.where(hidden[node], level[node], found)
+    return found
 
 
 def _groups(tree: Tree, gaps: Floats) -> list[Indices]:

@@ -12,6 +12,8 @@ import numpy as np
 
 from mixfield.arrays import Floats, Indices
 from mixfield.devices.kernels.compiling import compiled
+from mixfield.model.correlation import Correlation
+from mixfield.model.distance import EARTH_RADIUS
 from mixfield.solver.iterative.tree import Tree
 
 # At 1, each level of the tree would get as many neighbours. At 0, the nearest would get them all.
@@ -22,6 +24,7 @@ _LEAST_SHARE_OF_PARENT = 0.6
 _SHRINKAGE, _USUAL_SHARE = 0.6, 0.707
 # A spacing is taken from this many places around.
 _AROUND = 12
+_FELT_AT_ANTIPODES = 0.005
 
 
 def scales_of(tree: Tree) -> Floats:
@@ -41,6 +44,17 @@ class Budget(NamedTuple):
     least: int
     most: int
     far: float = 0.0
+
+
+def feels_antipodes(correlation: Correlation | None) -> bool:
+    """Along great circles a kernel has a corner at the opposite point too, so sites there are neighbours."""
+    if correlation is None or correlation.distance != "great-circle":
+        return False
+    return abs(correlation.at(2.0 * EARTH_RADIUS)) > _FELT_AT_ANTIPODES
+
+
+def with_antipodes(centres: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    return np.hstack([centres, -centres]), np.hstack([sizes, sizes])
 
 
 def covers(

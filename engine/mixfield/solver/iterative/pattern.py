@@ -15,7 +15,14 @@ from mixfield.linalg.tasks import for_each
 from mixfield.model.correlation import Correlation
 from mixfield.solver.iterative.averages import Hierarchy
 from mixfield.solver.iterative.efforts import Effort
-from mixfield.solver.iterative.neighbours import Budget, covers, scales_of, spacings
+from mixfield.solver.iterative.neighbours import (
+    Budget,
+    covers,
+    feels_antipodes,
+    scales_of,
+    spacings,
+    with_antipodes,
+)
 from mixfield.solver.iterative.tree import Tree
 
 _GROUPS_IN_SEARCH = 64
@@ -49,6 +56,7 @@ class Pattern:
     ) -> None:
         self.hierarchy = Hierarchy(tree, correlation, nuggets, effort.longest, effort.tolerated)
         self._tree, self._scales, self._threads = tree, scales_of(tree), threads
+        self._mirrored = feels_antipodes(correlation)
         of_node, totals = self.hierarchy.of_node, self.hierarchy.averages.totals
         depths = range(tree.depth - 2, effort.span, -2)
         top = depths[-1] if depths else tree.depth
@@ -109,6 +117,8 @@ class Pattern:
         starts = averages.starts[members]
         places = (tree.points[starts] + tree.points[starts + averages.lengths[members] - 1]) / 2
         spacings(places, self._scales[roots], sizes := np.empty(parts.shape))
+        if self._mirrored:
+            places, sizes = with_antipodes(places, sizes)
         return covers(tree, self._scales, places, sizes, roots, depth, budget)
 
 

@@ -152,11 +152,11 @@ class IterativeSolver:
 
     @serial_blas()
     def simulate(self, correlation: Correlation, white: Floats) -> Floats:
-        system, tolerance, fields = self._set(correlation), self._compute.tolerance, np.empty(white.shape)
+        tolerance, fields = self._compute.tolerance, np.empty(white.shape)
+        system = self._set(correlation, "simulating", 3 * math.ceil(len(white) / FIELDS_AT_ONCE))
         if (rounding := float(np.finfo(float).eps) * system.whitening.squared_norm) > tolerance:
             raise _rounding_error(correlation, rounding, tolerance)
         products = system.products(system.entry_error(tolerance))
-        self._workers.meter.begin("simulating", 4 * math.ceil(len(white) / FIELDS_AT_ONCE))
         for start in range(0, len(white), FIELDS_AT_ONCE):
             some = white[start : start + FIELDS_AT_ONCE].T
             coloured = self._converging(lambda some=some: colour(system, products, some, tolerance))  # type: ignore[misc]
@@ -191,13 +191,13 @@ class IterativeSolver:
         result[self._tree.order] = rows
         return result
 
-    def _set(self, correlation: Correlation) -> System:
+    def _set(self, correlation: Correlation, work: str = "likelihood", products: int = 2) -> System:
         workers, self._system = self._workers, None
         if not workers.ranks.agree(correlation.numbers):
             raise InputError(
                 "the ranks are at different parameters: give every rank the same data and settings"
             )
-        workers.meter.begin("likelihood", 3)
+        workers.meter.begin(work, self._plan.passes + products)
         field = self._layout.field(correlation)
         self._suits = self._suits or [
             *correlation.theta.values(),
@@ -212,7 +212,7 @@ class IterativeSolver:
             nuggets = suited.nuggets(self._layout.sites)
             pattern = Pattern(self._tree, suited, nuggets, self._plan.effort, workers.ranks, workers.threads)
             self._whitening = (self._plan.neighbours, self._suits), Whitening(pattern, workers)
-        if not self._whitening[1].factor(field):
+        if not self._whitening[1].factor(field, self._plan.passes):
             raise NotPositiveDefiniteError(
                 "the covariance matrix is not positive definite in FP64 (among neighbouring points) at "
                 f"{_named(correlation)}: {_TOO_SMOOTH}"

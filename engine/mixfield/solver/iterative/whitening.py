@@ -23,18 +23,21 @@ class Whitening:
         self._blocks = np.empty(pattern.groups.entries[-1])
         self.log_determinant = self.squared_norm = 0.0
 
-    def factor(self, field: Field) -> bool:
-        """False if K is not positive definite within some group."""
+    def factor(self, field: Field, passes: float) -> bool:
+        """False if K is not positive definite within some group. The meter advances by `passes`."""
         pattern, workers, groups = self.pattern, self._workers, self.pattern.groups
         deviations, norms = np.ones(len(pattern.places)), np.full(len(pattern.batches), np.nan)
         subject = field.table, field.points, field.nuggets, pattern.hierarchy.averages, groups
+        lengths = pattern.hierarchy.averages.lengths
+        costs = np.add.reduceat(lengths[groups.members], groups.starts[:-1]) ** 2.0 if len(norms) else norms
+        total = costs.sum()
 
         def factor(index: int) -> None:
             batch = pattern.batches[index]
             if workers.kernels.factor(*subject, batch, deviations, self._blocks):
                 blocks = self._blocks[groups.entries[batch.start] : groups.entries[batch.stop]]
                 norms[index] = blocks @ blocks
-            workers.meter.advance(1 / len(norms))
+            workers.meter.advance(passes * costs[batch.start : batch.stop].sum() / total)
 
         for_each(factor, range(len(norms)), workers.threads)
         logs, self.squared_norm = workers.ranks.sum(
