@@ -10,7 +10,7 @@ from mixfield.arrays import Floats
 
 HELD_OUT = 500
 VARIANTS = ("10D:90S", "1D:99H", "10D:90S+W", "1D:99H+W", "auto")
-FP64 = mf.Compute(precision="100D")
+FP64, AUTO = mf.Compute(precision="100D"), mf.Compute(solver="cholesky")
 # The paper's own. Without it the range runs on to where FP64's own rounding is above the tolerance.
 WIND_BOUND = mf.Search(upper={"range": 5})
 
@@ -19,7 +19,7 @@ def measure(name: str, locations: Floats, values: Floats, truth: dict[str, float
     order = np.random.default_rng(0).permutation(len(values))
     targets, data = locations[order[:HELD_OUT]], (locations[order[HELD_OUT:]], values[order[HELD_OUT:]])
     search = WIND_BOUND if name == "wind" else mf.Search()
-    exact, automatic = mf.fit(*data, search=search, compute=FP64), mf.fit(*data, search=search)
+    exact, automatic = mf.fit(*data, search=search, compute=FP64), mf.fit(*data, search=search, compute=AUTO)
     assert exact.theta, exact.message
     assert automatic.theta, automatic.message
     theta = truth or exact.theta
@@ -27,7 +27,7 @@ def measure(name: str, locations: Floats, values: Floats, truth: dict[str, float
     errors = []
     for variant in VARIANTS:
         try:
-            result = mf.loglik(*data, theta, compute=mf.Compute(precision=variant))
+            result = mf.loglik(*data, theta, compute=AUTO.in_variant(variant))
             errors.append(f"{abs(result.loglik - reference.loglik):.0e}")
         except mf.NotPositiveDefiniteError:
             errors.append("breaks down")
@@ -35,7 +35,10 @@ def measure(name: str, locations: Floats, values: Floats, truth: dict[str, float
         abs(automatic.theta[key] - exact.theta[key]) / (se or np.nan)
         for key, se in exact.standard_errors.items()
     )
-    ours, theirs = mf.predict(*data, targets, theta), mf.predict(*data, targets, theta, compute=FP64)
+    ours, theirs = (
+        mf.predict(*data, targets, theta, compute=AUTO),
+        mf.predict(*data, targets, theta, compute=FP64),
+    )
     row(
         name,
         *errors,

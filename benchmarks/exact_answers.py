@@ -24,10 +24,10 @@ def correlation(kernel: str, theta: Theta) -> Callable[[Floats], Floats]:
     return lambda r: np.polyval(series, r / theta["range"]) * np.exp(-r / theta["range"])
 
 
-def _loglik(log_determinant: float, whitened: Floats, n: int) -> float:
+def _loglik(log_determinant: float, whitened: Floats, n: int, with_mean: bool = True) -> float:
     """`whitened` has the inner products, under the inverse covariance, of a column of ones and the values."""
     ones, values = whitened.T
-    residuals = values - ones * (ones @ values) / (ones @ ones)
+    residuals = values - with_mean * ones * (ones @ values) / (ones @ ones)
     return -float(n * math.log(2 * math.pi) + log_determinant + residuals @ residuals) / 2
 
 
@@ -69,7 +69,7 @@ class Rings:
         spectra = [factor @ white for factor, white in self._spectra(rng.standard_normal(self._shape))]
         return np.asarray(fft.irfft(np.transpose(spectra), norm="ortho").ravel())
 
-    def loglik(self, values: Floats) -> float:
+    def loglik(self, values: Floats, with_mean: bool = True) -> float:
         # Every frequency but the first and the last also stands for its negative.
         counts = np.array([1, *[2] * (len(self._blocks) - 2), 1])
         columns = [
@@ -79,7 +79,7 @@ class Rings:
         ]
         whitened = np.column_stack([np.ascontiguousarray(column).view(float).ravel() for column in columns])
         logs = np.log(self._blocks.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return _loglik(2 * float(counts @ logs), whitened, len(values))
+        return _loglik(2 * float(counts @ logs), whitened, len(values), with_mean)
 
 
 class Line:

@@ -23,7 +23,7 @@ from mixfield.model.correlation import Correlation
 from mixfield.solver.limits import usable_cores
 
 Result = TypeVar("Result")
-FP64 = mf.Compute(precision="100D")
+FP64, CHOLESKY = mf.Compute(precision="100D"), mf.Compute(solver="cholesky")
 MEDIUM = SCENARIOS["rough, medium"]
 PAPER_SAMPLE = 8
 
@@ -61,7 +61,7 @@ def counts() -> None:
     for name, n, nugget in cases:
         data = simulated(n, SCENARIOS[name] | {"nugget": nugget})
         before = bare_dpotrf(data[0])
-        fit, seconds = timed(partial(mf.fit, *data, model=mf.Model(nugget=nugget > 0)))
+        fit, seconds = timed(partial(mf.fit, *data, model=mf.Model(nugget=nugget > 0), compute=CHOLESKY))
         ratio = 2 * seconds / (before + bare_dpotrf(data[0]))
         row(
             name,
@@ -167,7 +167,7 @@ def real_fields() -> None:
     row("Data", "n", "status", "factorizations", "seconds", "log-likelihood", "estimates", "microergodic")
 
     def show(name: str, locations: Floats, values: Floats, model: mf.Model) -> None:
-        fit = mf.fit(locations, values, model=model)
+        fit = mf.fit(locations, values, model=model, compute=CHOLESKY)
         assert fit.theta, fit.message
         estimates = [
             f"{key} {fit.theta[key]:.4g} ± {se or np.nan:.2g}" for key, se in fit.standard_errors.items()

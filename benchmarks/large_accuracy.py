@@ -65,7 +65,7 @@ def likelihoods(parts: list[str]) -> None:
 def kriging(n: int = 5000, count: int = 1500) -> None:
     """At held-out sites, and all over a box that is wider than the data, so in their gaps too."""
     row("case", "seed", "means: worst", "as checked", "variances: worst", "as checked")
-    makers = {name: cases.irregular for name in (*cases.LAYOUTS, "anisotropy")} | dict.fromkeys(
+    makers = dict.fromkeys((*cases.LAYOUTS, "anisotropy"), cases.irregular) | dict.fromkeys(
         cases.REAL, cases.observed
     )
     for seed, (name, make) in ((seed, each) for seed in range(3) for each in makers.items()):

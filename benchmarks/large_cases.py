@@ -169,7 +169,7 @@ REAL: dict[str, tuple[mf.Model, dict[str, float]]] = {
 
 
 def observed(name: str, n: int, seed: int) -> Case:
-    """A random subset of real data, or for an odd seed a compact one, at parameters near its maximum or far."""
+    """A random subset of real data, or for an odd seed a compact one."""
     rng, (model, theta) = np.random.default_rng([n, seed, *name.encode()]), REAL[name]
     locations, values = real(name, 10**6) if name in ("wind", "soil") else real_table(name)
     distances = (

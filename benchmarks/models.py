@@ -48,7 +48,7 @@ def cost(n: int = 10_000, rounds: int = 3) -> None:
     results: dict[tuple[str, str], list[mf.Likelihood]] = {}
     for precision in ("100D", "auto") * rounds:
         for name, (model, theta, _) in models.items():
-            field, compute = fields[name], mf.Compute(precision=precision)
+            field, compute = fields[name], mf.Compute().in_variant(precision)
             # The second of two counts. The first touches memory and plans tasks, which a fit pays once.
             result = mf.loglik(
                 field.locations,
@@ -144,7 +144,12 @@ def argo(n: int = 10_000, held_out: int = 2000) -> None:
         model = mf.Model(kernel=kernel, nugget=True, distance="chordal")
         trend, at = (np.column_stack([each[:, 1], each[:, 1] ** 2]) for each in (data, test))
         fit = mf.fit(
-            data[:, :2], data[:, 3], model=model, covariates=trend, time=data[:, 2] if timed else None
+            data[:, :2],
+            data[:, 3],
+            compute=mf.Compute(solver="cholesky"),
+            model=model,
+            covariates=trend,
+            time=data[:, 2] if timed else None,
         )
         scores = mf.score(
             fit.predict(test[:, :2], covariates=at, time=test[:, 2] if timed else None), test[:, 3]

@@ -53,6 +53,7 @@ def test_a_fit_with_covariates_holds_its_data_and_predicts_them(stored, run):
 
 @pytest.mark.parametrize("name", CHECKPOINTS)
 def test_a_half_finished_checkpoint_is_resumed(stored, run, monkeypatch, name):
+    monkeypatch.setattr("mixfield.solver.choice._FAST_FROM", 10)  # A new fit would be iterative.
     calls, factor = [], CholeskySolver.factor
     monkeypatch.setattr(CholeskySolver, "factor", lambda self, at: (calls.append(at), factor(self, at)))
     saved = Path(name).read_bytes().rpartition(b"\n")[0]

@@ -85,7 +85,8 @@ def arithmetic_lines(arithmetic: "Arithmetic") -> Lines:
     if arithmetic.checked_targets:
         lines["checked"] = (
             f"by exact solves at {arithmetic.checked_targets} targets: means within "
-            f"{arithmetic.mean_error:.1g} standard deviations, and variances within {arithmetic.variance_error:.2%}"
+            f"{arithmetic.mean_error:.1g} standard deviations, and variances within "
+            f"{100 * (arithmetic.variance_error or 0):.1g}%"
         )
     if arithmetic.emulated:
         lines["emulated"] = f"{' and '.join(arithmetic.emulated)}, as FP32 products of rounded operands"

@@ -266,10 +266,10 @@ class _Fitter:
         # Buffers and plans serve every replicate, but what `auto` learnt from one must not reach the next.
         if self._solver is None or typical is not None:
             self._solver = None  # The matrix never exists twice.
-            compute = unless_asked(self._compute) if self._chosen == CHOLESKY else self._compute
-            self._solver = make_solver(
-                problem.sites, for_search(compute, problem.n), typical, len(problem.values)
-            )
+            compute = self._compute
+            if self._chosen == CHOLESKY:
+                compute = for_search(unless_asked(compute), problem.n)
+            self._solver = make_solver(problem.sites, compute, typical, len(problem.values))
             self._as_new = self._solver.state()
         self._solver.restore(self._as_new)
         report = partial(self._progress, self._done) if self._progress else lambda *_: None

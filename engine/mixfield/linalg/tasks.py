@@ -105,7 +105,7 @@ def in_order(
 ) -> None:
     """Compute the items in parallel, and combine them one after another, so that sums round alike.
 
-    Both functions are also given the number of a buffer, below `buffers_for(threads)`, that is the item's own.
+    Both functions are also given the number of the item's own buffer, below `buffers_for(threads)`.
     """
     graph, count = TaskGraph(), buffers_for(threads)
     for index, item in enumerate(items):

@@ -27,7 +27,8 @@ def fixed_tables(
         """Those of every squared distance but zero, along chords or arcs."""
         if closest < 2.0 ** (LOWEST_OCTAVE / 2 + 1):
             raise NoTableError(
-                f"two locations are {closest:g} apart, too little for {reader}'s table: merge them, or rescale"
+                f"two locations are {closest:g} apart, too little for {reader}'s table: "
+                "merge them, or rescale"
             )
         return range(math.floor(2 * math.log2(closest)) - 1, math.ceil(2 * math.log2(farthest)) + 2)
 

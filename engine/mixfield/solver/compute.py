@@ -79,7 +79,7 @@ class Compute:
         return ITERATIVE if self.solver == ITERATIVE else self.precision
 
     def in_variant(self, name: str) -> "Compute":
-        """`iterative` leaves the Cholesky's settings behind. Any other name is a precision of the Cholesky."""
+        """`iterative` leaves the Cholesky's settings behind. Any other name is one of its precisions."""
         if name.strip().lower() != ITERATIVE:
             return replace(self, precision=name, solver=CHOLESKY)
         usual = {setting: getattr(Compute, setting) for setting in _OF_THE_CHOLESKY if setting != "device"}

@@ -37,7 +37,7 @@ class Study(Section):
     ordering: Literal["morton", "hilbert", "random"] = "morton"
     """Of the points in the matrix."""
     tolerance: Positive = Compute.tolerance
-    """How far from the FP64 log-likelihood `auto` and `iterative` may be, and any variant that the verdict passes."""
+    """How far from the FP64 log-likelihood `auto`, `iterative` and any variant that is passed may be."""
     lookahead: Whole = Compute.lookahead
     """How many panels may be factored ahead of the trailing update. `mixfield tune` suggests it."""
     device: Device | None = None
@@ -136,7 +136,7 @@ class Campaign(Section):
     seed: Whole
     """Every field, subset and split follows from this and from its names."""
     variants: Distinct[Variant]
-    """Precisions of the Cholesky, such as 100D, 10D:30S:60H, 1D:99B+W and auto; or iterative, the other solver."""
+    """Precisions of the Cholesky, such as 100D, 10D:30S:60H, 1D:99B+W and auto; or iterative."""
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
     """The share of each field's points that is kept from the fit, and kriged."""
     device: Device = "cpu"

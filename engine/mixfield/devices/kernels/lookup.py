@@ -85,7 +85,7 @@ def _chords_to_arcs(squares: Floats, radius: float) -> None:
 def add_squares(
     table: Table, a: Floats, i: int, b: Floats, start: int, count: int, work: Floats, at: int
 ) -> None:
-    """From point i of a to a run of b: write the squares to the first row of `work`, and lags to the second."""
+    """From point i of a to a run of b: the squares go to the first row of `work`, lags to the second."""
     out, space = work[0, at : at + count], len(a) - (table.lag_scale > 0)
     x, y, xs, ys = a[0, i], a[1, i], b[0, start : start + count], b[1, start : start + count]
     for j in range(count):

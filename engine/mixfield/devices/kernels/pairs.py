@@ -64,7 +64,7 @@ def add(pairs: Indices, products: Floats, out: Floats) -> None:
 
 @compiled
 def _basis(charts: Charts, node: int, points: Floats, start: int, count: int, out: Floats) -> None:
-    """Products T_i(u) T_j(v) of Chebyshev polynomials, a row for each i + j up to the degree, by i and then j."""
+    """Chebyshev products T_i(u) T_j(v), a row for each i + j up to the degree, by i and then j."""
     degree = charts.degrees[node]
     series = np.ones((2, degree + 1, count))
     for side in range(2):

@@ -103,14 +103,15 @@ def krige(
     if check.mean_error <= MEAN_ERROR and check.variance_error <= VARIANCE_ERROR:
         return means, variances, observed, check
     raise OutOfToleranceError(
-        f"exact solves at {check.targets} targets put the kriging means {check.mean_error:.2g} standard deviations "
-        f"off, and the variances {check.variance_error:.1%}, at the iterative solver's greatest effort: add a "
-        "nugget, leave out targets that lie far from the data, or use --solver cholesky on fewer points"
+        f"exact solves at {check.targets} targets put the kriging means {check.mean_error:.2g} standard "
+        f"deviations off, and the variances {check.variance_error:.1%}, at the iterative solver's greatest "
+        "effort: add a nugget, leave out targets that lie far from the data, or use --solver cholesky on "
+        "fewer points"
     )
 
 
 def _sample(variances: Floats, gaps: Floats) -> Indices:
-    """Half at random. The rest lie in gaps: by variance and by distance, at ranks that thin out from the top."""
+    """Half at random. The rest lie in gaps: by variance and distance, at ranks that thin out from the top."""
     if len(rows := np.flatnonzero(variances > _RESOLVED)) <= _SAMPLE:
         return rows
     ranks = np.geomspace(1, len(rows) / 2, _SAMPLE // 4).astype(np.intp) - 1

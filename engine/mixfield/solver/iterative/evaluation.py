@@ -1,7 +1,7 @@
 """log det K and the columns' quadratic forms, with a bound on what they do to a log-likelihood.
 
-Since trace W = n, log det K is Vecchia's value plus trace(log W - W + I), and that is of second order in W - I.
-So a few random probes give it closely.
+Since trace W = n, log det K is Vecchia's value plus trace(log W - W + I), and that is of second order in
+W - I. So a few random probes give it closely.
 """
 
 import math

@@ -88,8 +88,9 @@ class LocalKriging:
         for_each(krige, mine, workers.threads)
         if not workers.ranks.sum(self._sizes).all():
             raise NotPositiveDefiniteError(
-                "the covariance matrix is not positive definite in FP64 among the neighbours of a target: the "
-                "field is too smooth for points this close; add a nugget, or lower the smoothness or the range"
+                "the covariance matrix is not positive definite in FP64 among the neighbours of a target: "
+                "the field is too smooth for points this close; add a nugget, or lower the smoothness or the "
+                "range"
             )
         workers.ranks.sum(found)
         return found[:, :-1], found[:, -1]

@@ -76,7 +76,7 @@ def covers(
 
 @compiled
 def spacings(places: Floats, widest: Floats, out: Floats) -> None:
-    """For each group's places, the usual distance between those around each one, up to the group's `widest`."""
+    """The usual distance between a group's places around each one of them, up to the group's `widest`."""
     closest = np.empty(_AROUND + 1)
     for group in range(len(places)):
         for i in range(places.shape[1]):

@@ -37,7 +37,7 @@ class Distances(NamedTuple):
 
 
 def pairs_of(boxes: Boxes, nodes: Nodes, distances: Distances) -> Indices:
-    """A row for each block: the start and length of its rows, and of its columns. Equal rows come together."""
+    """A row for each block: the start and length of its rows, and of its columns. Sorted by the rows."""
     radii = np.linalg.norm(boxes.halves, axis=1)
     pairs = np.empty((_traverse(boxes, radii, nodes, distances, np.empty((0, 4), np.intp)), 4), np.intp)
     _traverse(boxes, radii, nodes, distances, pairs)

@@ -8,7 +8,7 @@ from mixfield.solver.iterative.products import Products
 from mixfield.solver.iterative.system import MOST_STEPS, SlowConvergenceError, System
 
 FIELDS_AT_ONCE = 4
-"""Always this many, since BLAS rounds by the shape, and a field must not depend on how many others there are."""
+"""Always this many: BLAS rounds by the shape, and a field must not depend on how many others there are."""
 
 
 def _inverse_root(tridiagonals: Floats) -> Floats:
@@ -34,7 +34,7 @@ def colour(system: System, products: Products, white: Floats, tolerance: float) 
         for column in [
             each for each in waiting if krylov.norms[each] * np.sum(further[each] ** 2) <= tolerance**2
         ]:
-            # Lanczos's vectors are the residuals, and a residual is its direction less a part of the last one.
+            # Lanczos's vectors are the residuals. Each is its direction less a part of the one before.
             sizes = np.array(squares)[:, column]
             shares = weights[column] * np.sqrt(sizes[0] / sizes)
             shares[:-1] -= shares[1:] * sizes[1:] / sizes[:-1]

@@ -1,4 +1,4 @@
-"""K at one set of parameters, with its whitening matrix: what every task of the iterative solver starts from."""
+"""K at one set of parameters, with its whitening matrix: where every task of the solver starts."""
 
 import math
 from collections.abc import Callable

@@ -2,8 +2,8 @@
 
 Node 1 holds every point, and node k has the children 2k and 2k + 1. A node's points are consecutive.
 
-The first child is the lower one, unless the node faces open space on its higher side. First children stand for
-their parents, so the edges of the data are then sampled early. That matters because the field at an edge
+The first child is the lower one, unless the node faces open space on its higher side. First children stand
+for their parents, so the edges of the data are then sampled early. That matters because the field at an edge
 depends on sites far along it: on a rough field it divides the probes' error by ten.
 """
 
