@@ -20,7 +20,7 @@ def correlation(kernel: str, theta: Theta) -> Callable[[Floats], Floats]:
     """Matérn's smoothness must be 0.5, 1.5 or 2.5."""
     if kernel == "powered-exponential":
         return lambda r: np.exp(-(r ** theta["smoothness"]) / theta["range"])
-    series = {0.5: [1], 1.5: [1, 1], 2.5: [1 / 3, 1, 1]}[theta.get("smoothness", 0.5)]
+    series = {0.5: [1.0], 1.5: [1.0, 1.0], 2.5: [1 / 3, 1.0, 1.0]}[theta.get("smoothness", 0.5)]
     return lambda r: np.polyval(series, r / theta["range"]) * np.exp(-r / theta["range"])
 
 
@@ -43,6 +43,7 @@ class Rings:
     ) -> None:
         """`levels` are radii in a plane, and otherwise latitudes."""
         angles, self._shape = 2 * np.pi * np.arange(points) / points, (len(levels), points)
+        sides: tuple[Floats, Floats]
         if distance == "euclidean":
             radii, heights = levels, np.zeros(len(levels))
             sides = np.outer(levels, np.cos(angles)), np.outer(levels, np.sin(angles))

@@ -46,7 +46,7 @@ class Sites:
     @property
     def dimensions(self) -> int:
         """Those that the sites spread in: two on a sphere, and one more for time."""
-        return self.points.shape[1] - (self.distance != "euclidean")
+        return int(self.points.shape[1]) - (self.distance != "euclidean")
 
     @property
     def exact(self) -> Indices:
@@ -69,4 +69,4 @@ def repeated(rows: Floats) -> Indices:
     """The rows that equal an earlier one. This is several times as fast as `np.unique` along an axis."""
     order = np.lexsort(rows.T[::-1])
     ordered = rows[order]
-    return order[1:][(ordered[1:] == ordered[:-1]).all(axis=1)]
+    return np.asarray(order[1:][(ordered[1:] == ordered[:-1]).all(axis=1)])

@@ -63,10 +63,12 @@ def fill(
             row = row[i:]
             for j in range(len(places)):
                 row[j] = values[j]
-    for rank, i in enumerate(longs):
+    for rank in range(len(longs)):
+        i = int(longs[rank])
         one, count, misses = members[i], len(singles), 0
         start, length = averages.starts[one], averages.lengths[one]
-        for j in longs[: rank + 1]:
+        for k in range(rank + 1):
+            j = int(longs[k])
             other = members[j]
             slot, key = _slot(one, other, len(keys))
             if length * averages.lengths[other] >= _REMEMBERED_FROM and keys[slot] == key:
@@ -83,7 +85,8 @@ def fill(
             weight = averages.weights[point] / averages.totals[one]
             for k in range(count):
                 totals[k] += weight * values[k]
-        for k, j in enumerate(singles):
+        for k in range(len(singles)):
+            j = int(singles[k])
             if start <= members[j] < start + length:
                 totals[k] += _shared_noise(nuggets, averages, one, members[j])
             matrix[min(i, j) * size + max(i, j)] = totals[k]

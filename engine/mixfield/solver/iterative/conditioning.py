@@ -74,9 +74,7 @@ def krige(
     effort, settled, left = _FIRST, _SETTLED, _LEFT
     for _ in range(_ROUNDS):
         workers.meter.begin("kriging", 9)
-        solved = system.solved(
-            system.products(error), columns, lambda norms, left=left: left * np.minimum(norms, deviation)
-        ).solutions
+        solved = system.solved(system.products(error), columns, left, deviation).solutions
         weights = system.whitening.transposed_times(solved)
         fitted = joint_product(sites, targets, correlation, weights, error, workers)
         remainders = columns - fitted[: tree.n] - nuggets * weights
@@ -139,7 +137,7 @@ def _corrections(
     contrasts = np.vstack([-regression, np.eye(len(targets))])
     cross = joint_product(sites, targets, correlation, contrasts, error, system.workers)[: system.n]
     cross -= system.field.nuggets[:, None] * regression
-    krylov = system.solved(system.products(error), cross, lambda norms: 0.03 * norms)
+    krylov = system.solved(system.products(error), cross, 0.03)
     shifts = krylov.solutions.T @ whitening.times(values[:, None])[:, 0] + krylov.residuals.T @ solved
     return shifts, np.einsum(
         "it,it->t", whitening.times(cross) + krylov.residuals, krylov.solutions

@@ -112,9 +112,12 @@ class LocalKriging:
 
     def _members(self, group: int, size: int) -> Indices:
         rows = self._groups[group][None]
-        members = self._near[rows], self.gaps[rows]
-        members = with_antipodes(*members) if self._mirrored else members
-        nodes, _ = covers(self._tree, self._scales, *members, np.zeros(1, np.intp), 0, Budget(size, size))
+        places, sizes = self._near[rows], self.gaps[rows]
+        if self._mirrored:
+            places, sizes = with_antipodes(places, sizes)
+        nodes, _ = covers(
+            self._tree, self._scales, places, sizes, np.zeros(1, np.intp), 0, Budget(size, size)
+        )
         found = self._hierarchy.of_node[nodes[nodes > 0]]
         return np.sort(found[found >= 0])
 

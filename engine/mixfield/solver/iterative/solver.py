@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 from zlib import crc32
 
@@ -121,9 +122,7 @@ class IterativeSolver:
         assert self._system is not None
         system, share = self._system, _REFINED if refine else _SOLVED
         products = system.products(_ENTRIES if refine else system.entry_error(self._compute.tolerance / 100))
-        krylov = self._converging(
-            lambda: system.solved(products, columns[self._tree.order], lambda norms: share * norms)
-        )
+        krylov = self._converging(lambda: system.solved(products, columns[self._tree.order], share))
         return self._in_sites_order(system.whitening.transposed_times(krylov.solutions))
 
     def conditioner(
@@ -159,7 +158,7 @@ class IterativeSolver:
         products = system.products(system.entry_error(tolerance))
         for start in range(0, len(white), FIELDS_AT_ONCE):
             some = white[start : start + FIELDS_AT_ONCE].T
-            coloured = self._converging(lambda some=some: colour(system, products, some, tolerance))  # type: ignore[misc]
+            coloured = self._converging(partial(colour, system, products, some, tolerance))
             fields[start : start + FIELDS_AT_ONCE, self._tree.order] = coloured.T
         return fields
 

@@ -1,7 +1,6 @@
 """K at one set of parameters, with its whitening matrix: where every task of the solver starts."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -54,10 +53,10 @@ class System:
             images.append(some)
         return np.split(images[0] if len(images) == 1 else np.hstack(images), ends[1:-1], axis=1)
 
-    def solved(self, products: Products, columns: Floats, limits: Callable[[Floats], Floats]) -> Krylov:
-        """Solve W x = U columns. `limits` gives each residual's greatest length, from those of U columns."""
+    def solved(self, products: Products, columns: Floats, share: float, most: float = math.inf) -> Krylov:
+        """Solve W x = U columns. A residual may be this `share` of its column's length, or of `most`."""
         krylov = Krylov(self.whitening.times(columns))
-        while (np.sqrt(krylov.squares) > limits(np.sqrt(krylov.norms))).any():
+        while (np.sqrt(krylov.squares) > share * np.minimum(np.sqrt(krylov.norms), most)).any():
             if krylov.steps == MOST_STEPS:
                 raise SlowConvergenceError
             krylov.advance(*self.whitened_times(products, krylov.directions))
