@@ -26,6 +26,10 @@ class OutOfToleranceError(NumericalError):
     """The iterative solver cannot bring its error within the tolerance."""
 
 
+class BeyondFp64Error(OutOfToleranceError):
+    """Rounding alone could exceed the tolerance, with any solver."""
+
+
 class TooLargeError(InputError):
     """The work would not fit in memory.
 

@@ -128,12 +128,13 @@ def test_a_tolerance_out_of_reach_is_an_error_and_auto_goes_on_to_the_cholesky(
     assert found.loglik == pytest.approx(mf.loglik(*data, ROUGH, compute=FP64).loglik, abs=0.01)
 
 
-def test_a_fit_beyond_fp64s_rounding_stops_at_once_with_a_remedy_that_works():
+def test_a_fit_beyond_fp64s_rounding_stops_at_once_with_a_remedy_that_works(monkeypatch, few_are_many):
+    monkeypatch.setattr("mixfield.solver.making._MOST_SEARCHED_IN_ROUNDING", 100)
     locations = np.random.default_rng(0).random((600, 2))
     theta = {"variance": 1, "range": 30, "smoothness": 1.99}
     values = mf.simulate(locations, theta).values[0]
     settings = {"fix": {"smoothness": 1.99}}
-    fit = mf.fit(locations, values, compute=ITERATIVE, search=mf.Search(lower={"range": 3e5}, **settings))
+    fit = mf.fit(locations, values, search=mf.Search(lower={"range": 3e5}, **settings))
     assert (fit.status, fit.theta, fit.factorizations) == ("stalled", None, 1)
     most = float(re.search(r"FP64's own rounding .* --upper range=(\S+)", fit.message)[1])
     bounds = {"lower": {"range": most / 2}, "upper": {"range": most}}

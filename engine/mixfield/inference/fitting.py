@@ -269,7 +269,7 @@ class _Fitter:
             compute = self._compute
             if self._chosen == CHOLESKY:
                 compute = for_search(unless_asked(compute), problem.n)
-            self._solver = make_solver(problem.sites, compute, typical, len(problem.values))
+            self._solver = make_solver(problem.sites, compute, typical, len(problem.values), searching=True)
             self._as_new = self._solver.state()
         self._solver.restore(self._as_new)
         report = partial(self._progress, self._done) if self._progress else lambda *_: None

@@ -16,6 +16,8 @@ Value = TypeVar("Value")
 # MPI's own waits spin, and so starve any rank or thread that shares the core.
 PAUSE = 1e-4
 _TAGS = 32_767
+# MPI makes copies of what it adds, so it is given this many numbers at a time.
+_SUMMED = 1 << 20
 
 
 class Ranks:
@@ -93,7 +95,9 @@ class World(Ranks):
 
     def sum(self, array: Stored) -> Stored:
         # An allreduce need not round alike on every rank.
-        _wait(self._all.Ireduce(*((array, None) if self.rank else (self._mpi.IN_PLACE, array))))
+        flat = array.ravel("K")
+        for part in (flat[start : start + _SUMMED] for start in range(0, len(flat), _SUMMED)):
+            _wait(self._all.Ireduce(*((part, None) if self.rank else (self._mpi.IN_PLACE, part))))
         _wait(self._all.Ibcast(array))
         return array
 

@@ -17,6 +17,8 @@ from mixfield.solver.with_reserve import WithReserve
 
 # With smaller tiles, Python takes longer to start a task than BLAS takes to do it.
 _LEAST_FP64_TILE = 128
+# With more points, a Cholesky would take hours to find that a search is lost in rounding.
+_MOST_SEARCHED_IN_ROUNDING = 20_000
 
 
 def for_search(compute: Compute, n: int) -> Compute:
@@ -29,7 +31,11 @@ def for_search(compute: Compute, n: int) -> Compute:
 
 
 def make_solver(
-    sites: Sites, compute: Compute, typical: Correlation | None = None, replicates: int = 1
+    sites: Sites,
+    compute: Compute,
+    typical: Correlation | None = None,
+    replicates: int = 1,
+    searching: bool = False,
 ) -> Solver:
     """`typical` says which sites are near each other, for a model in which that depends on the parameters.
 
@@ -43,7 +49,8 @@ def make_solver(
     from mixfield.solver.iterative.solver import IterativeSolver
 
     iterative = partial(IterativeSolver, sites, compute, near)
-    return WithReserve(iterative, cholesky) if compute.solver == AUTO else iterative()
+    despite_rounding = not searching or len(sites) <= _MOST_SEARCHED_IN_ROUNDING
+    return WithReserve(iterative, cholesky, despite_rounding) if compute.solver == AUTO else iterative()
 
 
 def make_approximate(sites: Sites, compute: Compute, solver: str, typical: Correlation | None) -> Approximate:

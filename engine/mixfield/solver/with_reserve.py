@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mixfield.arrays import Floats, Indices
-from mixfield.errors import OutOfToleranceError, TooLargeError
+from mixfield.errors import BeyondFp64Error, OutOfToleranceError, TooLargeError
 from mixfield.model.correlation import Correlation
 from mixfield.model.fixed_tables import NoTableError
 from mixfield.solver.compute import Arithmetic
@@ -17,10 +17,13 @@ class WithReserve:
 
     Args:
         reserve: Makes the Cholesky's solver, or raises TooLargeError.
+        despite_rounding: Go on to the Cholesky even where FP64's rounding, which it shares, is the cause.
     """
 
-    def __init__(self, first: Callable[[], Solver], reserve: Callable[[], Solver]) -> None:
-        self._first, self._reserve = first, reserve
+    def __init__(
+        self, first: Callable[[], Solver], reserve: Callable[[], Solver], despite_rounding: bool
+    ) -> None:
+        self._first, self._reserve, self._despite_rounding = first, reserve, despite_rounding
         self._solver = first()
         self._reasons: tuple[str, ...] = ()
         self._repeat: Callable[[Solver], object] = lambda _: None
@@ -31,6 +34,8 @@ class WithReserve:
         return replace(arithmetic, raised=self._reasons + arithmetic.raised)
 
     def _change(self, error: Exception) -> None:
+        if isinstance(error, BeyondFp64Error) and not self._despite_rounding:
+            raise error
         reasons = *self._solver.arithmetic.raised, f"to the Cholesky, because {str(error).partition(': ')[0]}"
         try:
             self._solver, self._reasons = self._reserve(), reasons

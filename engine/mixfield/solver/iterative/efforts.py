@@ -83,7 +83,7 @@ def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
     )
     # A smooth field, whose error is the largest, gains the most from neighbours.
     gain = max(1.3 * errors.probes / room, 1.2)
-    found = _plan_for(min(gain, 1.3 * gain**0.45), plan)
+    found = _plan_for(min(gain, 2 * math.sqrt(gain)), plan)
     return None if found == plan else found
 
 

@@ -11,7 +11,13 @@ import numpy as np
 
 from mixfield.arrays import Floats, Indices
 from mixfield.devices.blas import serial_blas
-from mixfield.errors import InputError, NotPositiveDefiniteError, OutOfToleranceError, TooLargeError
+from mixfield.errors import (
+    BeyondFp64Error,
+    InputError,
+    NotPositiveDefiniteError,
+    OutOfToleranceError,
+    TooLargeError,
+)
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
 from mixfield.solver.choice import has_fast_products
@@ -258,7 +264,7 @@ def _rounding_error(correlation: Correlation, error: float, tolerance: float) ->
     if math.isfinite(error) and (power := correlation.kernel.microergodic_power(correlation.theta)):
         most = f"{correlation.theta['range'] * (_ADVISED * tolerance / error) ** (1 / power):.1g}"
         remedy = f"keep the range to {float(most):g} or less, as with --upper range={float(most):g} in a fit"
-    return OutOfToleranceError(
+    return BeyondFp64Error(
         f"at {_named(correlation)}, FP64's own rounding could move the log-likelihood {size}, and the "
         f"tolerance is {tolerance:g}: {remedy}"
     )
