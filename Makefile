@@ -13,9 +13,10 @@ test: .venv/installed
 	$(BIN)/python -m compileall -q engine
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not study"
 
-# The tests that make many seeded fits, to check the searches' statuses and the coverage of intervals.
+# The tests that make many seeded fits, to check the searches' statuses and the coverage of intervals,
+# and the longer tests of the iterative solver.
 studies: .venv/installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m study tests/engine
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m study tests/engine tests/large
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -22,6 +22,9 @@ from mixfield.inference.results import Prediction
 _PANEL_INCHES = 5.0
 _FEWEST_FOR_A_CURVE = 20
 
+# More dots than this would hide the map under them.
+_MOST_DOTS = 10_000
+
 
 def check_drawable(targets: Targets) -> None:
     """One picture cannot show several times or heights at one place."""
@@ -109,9 +112,10 @@ def draw_maps(targets: Targets, places: Floats, prediction: Prediction, data: Ob
     quantity = data.description.quantity
     figure.suptitle(_title(targets, data))
     dots = "the data" if data.time is None else "the data of all times"
+    dotted = len(data.locations) <= _MOST_DOTS
     layers = (
         ("Mean", prediction.mean, "viridis"),
-        (f"Standard deviation (dots: {dots})", np.sqrt(prediction.variance), "magma_r"),
+        ("Standard deviation" + f" (dots: {dots})" * dotted, np.sqrt(prediction.variance), "magma_r"),
     )
     for number, (title, numbers, colours) in enumerate(layers, 1):
         axes = figure.add_subplot(rows, columns, number)
@@ -124,10 +128,9 @@ def draw_maps(targets: Targets, places: Floats, prediction: Prediction, data: Ob
         axes.ticklabel_format(useOffset=False, style="plain")
     axes.autoscale_view()
     axes.set_autoscale_on(False)
-    size = float(np.clip(3000 / len(data.locations), 0.3, 8))
-    axes.scatter(
-        data.locations[:, 0], data.locations[:, 1], s=size, color="teal", linewidths=0, rasterized=True
-    )
+    if dotted:
+        size = float(np.clip(3000 / len(data.locations), 0.3, 8))
+        axes.scatter(*data.locations[:, :2].T, s=size, color="teal", linewidths=0, rasterized=True)
     return figure
 
 

@@ -1,6 +1,7 @@
 """Which solver `auto` stands for. That depends on the problem and the settings, and never on a timing."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 from mixfield.model.sites import Sites
 from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE, Compute
@@ -19,7 +20,7 @@ def has_fast_products(sites: Sites) -> bool:
 def solver_for(compute: Compute, n: int, replicates: int = 1, fast: bool = True) -> str:
     if compute.solver != AUTO:
         return compute.solver
-    work = 1 + (replicates - 1) / _REPLICATES_TO_DOUBLE
+    work = Fraction(_REPLICATES_TO_DOUBLE + replicates - 1, _REPLICATES_TO_DOUBLE)
     pays = n**2 >= _FAST_FROM**2 * work if fast else n >= _DIRECT_FROM * work
     return ITERATIVE if pays and not compute.for_the_cholesky else CHOLESKY
 

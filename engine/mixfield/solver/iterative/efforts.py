@@ -1,6 +1,7 @@
 """How many neighbours and probes the iterative solver uses, and the memory that they take."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -73,7 +74,7 @@ def _plan_for(gain: float, plan: Plan) -> Plan:
 def first_plan(n: int, tolerance: float, fast: bool = True) -> Plan:
     """Without `fast` products, the field has three dimensions or more, where neighbours screen off less."""
     least = Plan(_NEIGHBOURS[0], _PROBES[0]) if fast else Plan(_NEIGHBOURS[3], _PROBES[1])
-    return _plan_for(_USUAL_ERROR * math.sqrt(n) / (0.8 * tolerance) if fast else 0.0, least)
+    return _plan_for(_USUAL_ERROR * math.sqrt(min(n, sys.maxsize)) / (0.8 * tolerance) if fast else 0.0, least)
 
 
 def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
@@ -91,7 +92,7 @@ def bytes_needed(n: int, plan: Plan, ranks: int = 1, replicates: int = 1) -> int
     """On each rank: its share of U, and all the vectors."""
     whitening = 9 * min(n, 1.25 * plan.neighbours + (4 << plan.effort.span)) / ranks
     vectors = 8 * (3 * plan.probes + 8 * (replicates + 1) + 5 * min(plan.probes + 2 * replicates + 1, 36))
-    return n * math.ceil(whitening + vectors + 400)
+    return n * (math.ceil(whitening) + vectors + 400)
 
 
 def bytes_to_krige(n: int, targets: int, tolerance: float, ranks: int) -> int:
