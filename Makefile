@@ -39,7 +39,7 @@ gpu-check:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mixfield needs Python 3.11 or newer: run make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing mixfield and its dependencies into .venv"
-	$(BIN)/pip install --quiet --editable '.[bf16,demo,mpich,test]'
+	$(BIN)/pip install --quiet --editable '.[bf16,demo,gis,mpich,parquet,r,test]'
 	@touch $@
 
 .venv/installed-%: .venv/installed

@@ -11,6 +11,7 @@ from mixfield import released
 
 if TYPE_CHECKING:
     from mixfield.errors import InputError, NotPositiveDefiniteError, NumericalError
+    from mixfield.inference.cross_validation import CrossValidation
     from mixfield.inference.fitted import Fit
     from mixfield.inference.fitting import fit, fit_replicates
     from mixfield.inference.kriging import predict, simulate_conditional
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mixfield.inference.scores import Scores, score
     from mixfield.inference.settings import Compute, Model, Search
     from mixfield.inference.simulation import simulate
+    from mixfield.inference.variograms import Variogram, variogram
     from mixfield.model.kernel import Kernel
     from mixfield.model.parameters import Parameter
     from mixfield.store.saving import load_fits, save_fits
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Arithmetic",
     "Compute",
+    "CrossValidation",
     "Fit",
     "InputError",
     "Kernel",
@@ -38,6 +41,7 @@ __all__ = [
     "Scores",
     "Search",
     "Simulation",
+    "Variogram",
     "fit",
     "fit_replicates",
     "load_fits",
@@ -48,6 +52,7 @@ __all__ = [
     "score",
     "simulate",
     "simulate_conditional",
+    "variogram",
 ]
 
 _LIGHTEST_FIRST = (
@@ -59,6 +64,7 @@ _LIGHTEST_FIRST = (
     "inference.simulation",
     "inference.likelihood",
     "inference.kriging",
+    "inference.variograms",
     "inference.fitted",
     "inference.fitting",
     "store.saving",

@@ -22,6 +22,10 @@ class NotPositiveDefiniteError(NumericalError):
     """A Cholesky factorization met a pivot that is not positive."""
 
 
+class NoLikelihoodError(NumericalError):
+    """A transform cannot give some value at these parameters, or overflows."""
+
+
 class OutOfToleranceError(NumericalError):
     """The iterative solver cannot bring its error within the tolerance."""
 

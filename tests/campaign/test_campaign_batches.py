@@ -18,7 +18,7 @@ from mixfield.campaign.steps.subsets import subset_sample
 from mixfield.campaign.tables.gather import gather
 from mixfield.cli.main import app
 from mixfield.errors import InputError, NotPositiveDefiniteError
-from mixfield.inference.kriging import Kriging
+from mixfield.inference.universal import Kriging
 from mixfield.solver.cholesky.solver import CholeskySolver
 
 

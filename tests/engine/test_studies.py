@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 
 import mixfield as mf
 from mixfield.inference.efficiency import BestPredictor
-from mixfield.inference.kriging import Kriging
 from mixfield.inference.problem import Problem
+from mixfield.inference.universal import Kriging
 from mixfield.solver.ordering import ORDERINGS, hilbert_order
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -89,7 +89,7 @@ def test_mloe_and_mmom_against_dense_algebra(variant, trend):
         Problem(points, points[:, :1].T, replace(true_model, trend="none")), targets, true_theta, compute
     )
     found = truth.mloe_and_mmom(
-        Kriging(Problem(points, points[:, :1].T, model, None), theta, compute, targets, None)
+        Kriging.of(Problem(points, points[:, :1].T, model, None), theta, compute, targets, None)
     )
 
     def moments(theta, model):

@@ -16,14 +16,18 @@ if TYPE_CHECKING:
 KERNELS_HELP, THETA_HELP = "<kernels>", "<theta>"
 """In a flag's help, each is replaced by its text when the help is shown."""
 
-_SWITCHES = {"anisotropy": "--anisotropy", "time": "--time COLUMN, beside at least one coordinate"}
+_SWITCHES = {
+    "anisotropy": "--anisotropy",
+    "time": "--time COLUMN, beside at least one coordinate",
+    "cokrige": "--cokrige COLUMN",
+}
 
 
 def added_by(switch: str) -> list[str]:
-    """The parameters that a switch, `anisotropy` or `time`, adds to the default model."""
+    """The parameters that one of the switches adds to the default model."""
     from mixfield.model.model import Model
 
-    switched = Model(anisotropy=switch == "anisotropy", time=switch == "time")
+    switched = Model(anisotropy=switch == "anisotropy", time=switch == "time", cokrige=switch == "cokrige")
     return [name for name in switched.parameters if name not in Model().parameters]
 
 
@@ -34,12 +38,19 @@ def names_time(model: "Model", names: Collection[str]) -> bool:
 
 def check_switches(model: "Model", names: Collection[str]) -> None:
     """Name the flag that the kernel, or one of these parameters, lacks."""
+    from mixfield.model.parameters import TRANSFORMS
+
     if model.family.of_time and not model.time:
         raise InputError(f"the {model.family.name} kernel is for space and time: give {_SWITCHES['time']}")
     for switch, remedy in _SWITCHES.items():
         needing = [name for name in added_by(switch) if name in names]
         if needing and not getattr(model, switch):
             raise InputError(f"{needing[0]} needs {remedy}: give that, or leave {needing[0]} out")
+    for transform, own in TRANSFORMS.items():
+        if needing := [each.name for each in own if each.name in names and each.name not in model.parameters]:
+            raise InputError(
+                f"{needing[0]} needs --transform {transform}: give that, or leave {needing[0]} out"
+            )
 
 
 def _kernels() -> str:
@@ -55,10 +66,13 @@ def _kernels() -> str:
 def _theta() -> str:
     from mixfield.model.kernels import KERNELS
     from mixfield.model.model import Model
+    from mixfield.model.parameters import TRANSFORMS
 
     usual = list(Model().parameters)
     sentences = [f"NAME=NUMBER,... for {', '.join(usual)} (zero if left out)."]
     sentences += [f"--{switch} adds {', '.join(added_by(switch))}." for switch in _SWITCHES]
+    for name, added in TRANSFORMS.items():
+        sentences.append(f"--transform {name} adds {', '.join(each.name for each in added)}.")
     for name, kernel in KERNELS.items():
         own = [each for each in Model(kernel=name).parameters if each not in kernel.fixed]
         if lacking := [each for each in usual if each not in own]:

@@ -5,9 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from mixfield.cli.messages import progress, tell_notes
+from mixfield.data.extras import require
 from mixfield.data.selection import Selection
 from mixfield.errors import InputError, RepeatedLocationsError
 
@@ -15,12 +16,15 @@ if TYPE_CHECKING:
     from mixfield.data.description import Description
     from mixfield.data.reader import Observations
 
+TABLES, PICTURES = (".csv", ".parquet"), (".png", ".pdf", ".svg")
 _SLOW_BYTES = 50_000_000
 
 
 def check_output(path: Path, suffixes: tuple[str, ...], *inputs: Path | None, flag: str = "--out") -> None:
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{flag} {path} must end in {' or '.join(suffixes)}")
+    if library := {".parquet": "pyarrow", ".tif": "rasterio", ".tiff": "rasterio"}.get(path.suffix.lower()):
+        require(library)
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{flag} {path} is a folder or a device: name a file")
@@ -33,13 +37,19 @@ def check_output(path: Path, suffixes: tuple[str, ...], *inputs: Path | None, fl
         ) from error
 
 
-def has_time(path: Path, selection: Selection) -> bool:
-    """Whether a flag names a time, or the file is a fit that brings its own."""
-    from mixfield.data.netcdf.fit_data import brings_time
+class Switches(TypedDict):
+    time: bool
+    cokrige: bool
+
+
+def switches_of(path: Path, selection: Selection) -> Switches:
+    """Whether the data have a time, and a second variable. A flag says so, or a fit file brings its own."""
+    from mixfield.data.netcdf.fit_data import brought_by
     from mixfield.data.reader import reading
 
     with reading(path):
-        return selection.time is not None or brings_time(path)
+        brought = brought_by(path)
+    return Switches(time=selection.time is not None or "time" in brought, cokrige=selection.cokrige is not None or "cokrige" in brought)
 
 
 def read_data(path: Path, selection: Selection, like: "Description | None" = None) -> "Observations":

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from mixfield.cli.declared import THETA_HELP
-from mixfield.cli.files import check_output, file_rows, has_time, read_data
+from mixfield.cli.files import check_output, file_rows, read_data, switches_of
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, warn
@@ -85,12 +85,13 @@ def fit(
         if checkpoint is not None and checkpoint.resolve() == out.resolve():
             raise InputError(f"--checkpoint and --out both name {out}: give each its own file")
     searched = [*search.fix, *search.start, *search.lower, *search.upper]
-    model_flags.check(searched=searched, time=has_time(data, selection))
+    model_flags.check(searched=searched, **switches_of(data, selection))
     observations = read_data(data, selection)
     model = model_flags.for_data(observations, searched=searched)
     model_flags.note_degrees(observations.geographic)
     replicates, n = observations.values.shape
 
+    from mixfield.cli.analysis import beside_values
     from mixfield.inference.fitting import fit_replicates
     from mixfield.store.checkpoint import Checkpoint
     from mixfield.store.fit_file import save_fits
@@ -110,13 +111,12 @@ def fit(
             model=model,
             compute=compute,
             search=search,
-            covariates=observations.covariates,
-            time=observations.time,
-            error=observations.error,
+            **beside_values(observations),
             verify=verify,
             progress=report,
             journal=journal,
         )
+    fits = [replace(each, coordinate_names=tuple(observations.description.names)) for each in fits]
     if journal is not None and journal.reused:
         tell(f"resumed from {checkpoint}")
     elif journal is not None and journal.found:
@@ -134,8 +134,5 @@ def fit(
         )
     if out is not None and is_root():
         settings = {"model": asdict(fits[0].model), "compute": asdict(compute), "search": asdict(search)}
-        named = [replace(each, covariate_names=selection.covariates) for each in fits]
-        save_fits(
-            named, out, {"data": data, "input": asdict(selection), **settings}, observations.description
-        )
+        save_fits(fits, out, {"data": data, "input": asdict(selection), **settings}, observations.description)
         tell(f"wrote {out}")

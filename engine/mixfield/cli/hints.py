@@ -9,7 +9,7 @@ _TO_ESTIMATE = "to hold it at that value, write `--fix {setting}`"
 _TO_GIVE = "write `--theta {setting}`, beside the other parameters"
 _ADVICE = {
     **dict.fromkeys(("fit", "validate"), _TO_ESTIMATE),
-    **dict.fromkeys(("simulate", "loglik", "predict", "bench", "tune"), _TO_GIVE),
+    **dict.fromkeys(("simulate", "loglik", "predict", "variogram", "bench", "tune"), _TO_GIVE),
     "init": "to hold it at that value, add `fix: {{{name}: {value}}}` to the dataset in the config",
 }
 

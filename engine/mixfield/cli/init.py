@@ -40,7 +40,7 @@ def init(
     if data is None and (model_flags, input_flags) != (ModelFlags(), InputFlags()):
         raise InputError("MODEL and INPUT flags describe a file: give it with --data, or leave them out")
     selection = input_flags.settings()
-    model_flags.check(time=selection.time is not None)
+    model_flags.check(time=selection.time is not None, cokrige=selection.cokrige is not None)
 
     from mixfield.campaign.starter import CONFIG, dataset_config, simulated_config, write_campaign
 
@@ -71,6 +71,8 @@ def _study(data: Path, selection: Selection, flags: ModelFlags) -> tuple[dict[st
         selection = replace(selection, time=selection.time or points.description.time_name)
     if points.error is not None:
         selection = replace(selection, error=selection.error or points.description.error_name)
+    if points.cokrige is not None:
+        selection = replace(selection, cokrige=selection.cokrige or points.description.cokrige_name)
     defaults = asdict(Selection(seed=selection.seed))
     dataset = {"path": str(data.absolute())} | {
         key: str(value.absolute()) if isinstance(value, Path) else value

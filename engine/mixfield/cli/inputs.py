@@ -24,7 +24,14 @@ class InputFlags:
     value: Annotated[str | None, flag("--value", "NAME", "The column or variable to model.")] = None
     speed: Annotated[str | None, flag("--speed", "U,V", "Model the speed from two components.")] = None
     values: Annotated[Path | None, flag("--values", "FILE", "The values, in the order of DATA.")] = None
-    covariates: Annotated[str | None, flag("--covariates", "A,B", "Further columns of the trend.")] = None
+    covariates: Annotated[
+        str | None,
+        flag("--covariates", "A,B", "Terms of the trend: a, sqrt(a), log(a), a^2, a*b. a may be a GeoTIFF."),
+    ] = None
+    factors: Annotated[str | None, flag("--factors", "A,B", "Columns of categories, for the trend.")] = None
+    cokrige: Annotated[
+        str | None, flag("--cokrige", "COLUMN", "A second variable, under the bivariate Matérn.")
+    ] = None
     select: Annotated[
         list[str] | None, flag("--select", "DIM=AT,...", "Positions from 0, or labels: time=0,level=850.0.")
     ] = None
@@ -48,6 +55,7 @@ class InputFlags:
         parsed: dict[str, Any] = {
             "speed": parse_list(self.speed, "--speed", "two names, as in U10,V10", 2) or None,
             "covariates": parse_list(self.covariates, "--covariates", "names, as in elev,dist"),
+            "factors": parse_list(self.factors, "--factors", "names, as in soil,use"),
             "select": parse_select(self.select),
             "bbox": parse_box(self.bbox),
         }

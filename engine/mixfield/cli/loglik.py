@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mixfield.cli.files import file_rows, has_time, read_data
+from mixfield.cli.files import file_rows, read_data, switches_of
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress
@@ -36,10 +36,11 @@ def loglik(
     """
     parameters = parse_theta(theta, "--theta")
     compute, selection = compute_flags.settings(), input_flags.settings()
-    model_flags.check(parameters, time=has_time(data, selection))
+    model_flags.check(parameters, **switches_of(data, selection))
     observations = read_data(data, selection)
     model = model_flags.for_data(observations, parameters)
 
+    from mixfield.cli.analysis import beside_values
     from mixfield.inference.likelihood import loglik_replicates
 
     with (
@@ -53,9 +54,7 @@ def loglik(
             parameters,
             model=model,
             compute=compute,
-            covariates=observations.covariates,
-            time=observations.time,
-            error=observations.error,
+            **beside_values(observations),
             repeat=repeat,
             verify=verify,
         )

@@ -11,6 +11,7 @@ import typer
 
 from mixfield.cli import campaign, ranks
 from mixfield.cli.bench import bench
+from mixfield.cli.compare import compare
 from mixfield.cli.fit import fit
 from mixfield.cli.hints import check_parameters_as_flags
 from mixfield.cli.init import init
@@ -21,6 +22,7 @@ from mixfield.cli.simulate import simulate
 from mixfield.cli.tune import tune
 from mixfield.cli.upgrade import upgrade
 from mixfield.cli.validate import validate
+from mixfield.cli.variogram import variogram
 from mixfield.errors import InputError, NumericalError
 
 _STOPPING = (signal.SIGTERM, signal.SIGUSR1)
@@ -34,8 +36,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.command()(simulate)
+app.command()(variogram)
 app.command()(loglik)
 app.command()(fit)
+app.command()(compare)
 app.command()(predict)
 app.command()(validate)
 app.command()(init)

@@ -30,7 +30,10 @@ Kernel = Annotated[str | None, flag("--kernel", "NAME", KERNELS_HELP)]
 Anisotropy = Annotated[
     bool, flag("--anisotropy", None, "Let correlation reach further in one direction of the plane.")
 ]
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A table (text or xlsx) or a NetCDF file.")]
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A table (text, xlsx, Parquet or R's), NetCDF or GeoTIFF.")
+]
+Replicate = Annotated[int | None, flag("--replicate", "R", "Which replicate, from 0, if there are several.")]
 Json = Annotated[bool, flag("--json", None, "Print one JSON object a line, one for each replicate.")]
 Verify = Annotated[bool, flag("--verify", None, "Evaluate once in FP64 too, and report the real error.")]
 
@@ -49,12 +52,22 @@ class ModelFlags:
     ] = None
     reml: Annotated[bool, flag("--reml", None, "Use the restricted likelihood.")] = False
     anisotropy: Anisotropy = False
+    transform: Annotated[
+        str | None, flag("--transform", "NAME", "For skewed values: box-cox or tukey-gh.")
+    ] = None
 
-    def settings(self, theta: "Theta | None" = None, *, time: bool = False, error: bool = False) -> "Model":
+    def settings(
+        self,
+        theta: "Theta | None" = None,
+        *,
+        time: bool = False,
+        error: bool = False,
+        cokrige: bool | str = False,
+    ) -> "Model":
         """With `theta`, for a command that estimates nothing."""
         from mixfield.inference.settings import Model
 
-        model = Model(**given(**asdict(self), time=time, error=error))
+        model = Model(**given(**asdict(self), time=time, error=error, cokrige=cokrige))
         if theta is not None:
             check_switches(model, theta)
             model.complete(theta)
@@ -62,19 +75,35 @@ class ModelFlags:
                 raise InputError("only fit estimates a nugget: give its value in --theta, as nugget=0.1")
         return model
 
-    def check(self, theta: "Theta | None" = None, searched: Collection[str] = (), *, time: bool) -> None:
+    def check(
+        self,
+        theta: "Theta | None" = None,
+        searched: Collection[str] = (),
+        *,
+        time: bool,
+        cokrige: bool = False,
+    ) -> None:
         """Refuse what can be refused before the data are read. `searched` are names in --fix and the like.
 
         A time that turns out to be the only coordinate adds no parameter, so none is demanded yet.
         """
-        model = self.settings(time=time)
+        model = self.settings(time=time, cokrige=cokrige)
         check_switches(model, searched)
-        self.settings(theta, time=time and names_time(model, theta or ()))
+        self.settings(theta, time=time and names_time(model, theta or ()), cokrige=cokrige)
 
     def for_data(
         self, data: "Observations", theta: "Theta | None" = None, searched: Collection[str] = ()
     ) -> "Model":
-        model = self.settings(theta, time=data.time is not None, error=data.error is not None)
+        model = self.settings(
+            theta,
+            time=data.time is not None,
+            error=data.error is not None,
+            cokrige=data.description.cokrige_name or False,
+        )
+        if model.transform and (prepared := data.description.transforms):
+            raise InputError(
+                f"--transform is estimated from the values as they are given: leave out {prepared}"
+            )
         check_switches(model, searched)
         return model
 
@@ -86,7 +115,7 @@ class ModelFlags:
         saved = asdict(fitted) | {"nugget": "nugget" in theta}
         for name, value in given(**asdict(self)).items():
             if value != saved[name]:
-                has = f"no --{name}" if value is True else f"--{name} {saved[name]}"
+                has = f"no --{name}" if value is True or saved[name] is None else f"--{name} {saved[name]}"
                 raise InputError(
                     f"--{name} conflicts with the fit, which has {has}: leave it out, or fit again"
                 )

@@ -1,5 +1,6 @@
 """Parse the values of flags: lists, and `name=value` pairs."""
 
+import math
 import re
 
 from mixfield.errors import InputError
@@ -21,6 +22,13 @@ def parse_number(text: str, flag: str) -> float:
         raise InputError(
             f"{flag} has {text!r}, which is not a number: write one such as 0.1 or 1e-3"
         ) from None
+
+
+def parse_numbers(text: str | None, flag: str, form: str) -> tuple[float, ...]:
+    numbers = tuple(parse_number(part, flag) for part in parse_list(text, flag, form))
+    if not all(map(math.isfinite, numbers)):
+        raise InputError(f"{flag} {text!r} has a number that is not finite: write {form}")
+    return numbers
 
 
 def parse_box(text: str | None) -> tuple[float | str, ...] | None:

@@ -1,29 +1,67 @@
 """`mixfield predict`."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mixfield.cli.files import check_output, file_rows, has_time, read_data
+from mixfield.cli.files import PICTURES, check_output, file_rows
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, warn
-from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, ModelFlags, flag
-from mixfield.cli.parsing import parse_theta
+from mixfield.cli.options import THETA_FLAG, ComputeFlags, Data, ModelFlags, Replicate, flag, given
+from mixfield.cli.parsing import parse_numbers, parse_theta
 from mixfield.cli.ranks import is_root
 from mixfield.cli.records import arithmetic_lines, arithmetic_record
 from mixfield.cli.targets import TargetFlags
 from mixfield.errors import InputError
 
 if TYPE_CHECKING:
-    from mixfield.arrays import Floats
-    from mixfield.data.description import Description
-    from mixfield.data.observations import Observations
     from mixfield.inference.results import Prediction
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerFlags:
+    back_transform: Annotated[
+        bool, flag("--back-transform", None, "Answer in the data's units, after --log or --transform.")
+    ] = False
+    quantiles: Annotated[
+        str | None, flag("--quantiles", "P,...", "Add these quantiles, as in 0.05,0.95.")
+    ] = None
+    exceed: Annotated[
+        str | None,
+        flag("--exceed", "LEVEL,...", "Add the probability of exceeding each, in the data's units."),
+    ] = None
+    with_nugget: Annotated[
+        bool, flag("--with-nugget", None, "Forecast a new observation, and not the field: add the nugget.")
+    ] = False
+    block: Annotated[float | None, flag("--block", "WIDTH", "Average over a square about each target.")] = (
+        None
+    )
+    draws: Annotated[int, typer.Option(min=0, metavar="K", help="Add K conditional simulations.")] = 0
+
+    def __post_init__(self) -> None:
+        if not all(0 < each < 1 for each in self.probabilities):
+            raise InputError(f"--quantiles {self.quantiles} must lie between 0 and 1, as in 0.05,0.95")
+        for name in ("draws", "with_nugget") * (self.block is not None):
+            if getattr(self, name):
+                raise InputError(
+                    f"--{name.replace('_', '-')} is for points, and --block for squares: leave one out"
+                )
+        if self.with_nugget and self.draws:
+            raise InputError(
+                "--draws are of the field, and --with-nugget is of an observation: leave one out"
+            )
+
+    @property
+    def probabilities(self) -> tuple[float, ...]:
+        return parse_numbers(self.quantiles, "--quantiles", "probabilities, as in 0.05,0.95")
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return parse_numbers(self.exceed, "--exceed", "levels in the data's units, as in 500,1000")
 
 
 @with_groups
@@ -31,17 +69,16 @@ def predict(
     *,
     data: Data,
     target_flags: TargetFlags,
-    out: Annotated[Path, flag("--out", "FILE", "FILE.csv or FILE.nc.")],
+    out: Annotated[Path, flag("--out", "FILE", "FILE.csv, FILE.nc, FILE.tif or FILE.parquet.")],
+    crs: Annotated[str | None, flag("--crs", "SYSTEM", "That of the coordinates, as in EPSG:28992.")] = None,
     picture: Annotated[
         Path | None, flag("--map", "FILE", "Draw the mean and standard deviation: .png, .pdf or .svg.")
     ] = None,
     theta: Annotated[list[str] | None, THETA_FLAG] = None,
     fit: Annotated[Path | None, flag("--fit", "FIT.nc", "Take the model and THETA from a saved fit.")] = None,
-    replicate: Annotated[
-        int | None, flag("--replicate", "R", "Which replicate, from 0, if there are several.")
-    ] = None,
+    replicate: Replicate = None,
     refine: Annotated[bool, flag("--refine", None, "Refine the means to FP64 accuracy.")] = False,
-    draws: Annotated[int, typer.Option(min=0, metavar="K", help="Add K conditional simulations.")] = 0,
+    answer: AnswerFlags,
     model_flags: ModelFlags,
     compute_flags: ComputeFlags,
     input_flags: InputFlags,
@@ -54,64 +91,64 @@ def predict(
       mixfield predict field.csv --theta variance=1.5,range=0.1,smoothness=0.6 --at grid.nc --out kriged.nc
       mixfield predict fit.nc --fit fit.nc --resolution 0.01 --out kriged.nc --map kriged.png
       mixfield predict timed.nc --fit timed.nc --resolution 0.5 --at-time 2016-02-15 --out kriged.nc
+      mixfield predict zinc.nc --fit zinc.nc --at grid.csv --back-transform --crs EPSG:28992 --out zinc.tif
     """
     if (fit is None) == (not theta):
         raise InputError("predict needs the parameters from one place: give either --theta or --fit")
-    compute, selection = compute_flags.settings(), input_flags.settings()
+    compute, selection, levels = compute_flags.settings(), input_flags.settings(), answer.levels
     inputs = data, target_flags.at, fit, selection.values
-    check_output(out, (".csv", ".nc"), *inputs)
+    check_output(out, (".csv", ".nc", ".tif", ".tiff", ".parquet"), *inputs, *selection.rasters)
     if picture:
-        check_output(picture, (".png", ".pdf", ".svg"), *inputs, flag="--map")
+        check_output(picture, PICTURES, *inputs, flag="--map")
 
-    from mixfield.cli.saved_fit import SavedFit
-    from mixfield.data.fields import write_prediction
+    from mixfield.cli.analysis import OneField, link_of, plane_at, quantity_of
+    from mixfield.data.predictions import PredictionFile, layers_of
     from mixfield.inference import kriging
+    from mixfield.inference.results import NEEDS_DRAWS
+    from mixfield.inference.targets import TargetSites
+    from mixfield.inference.universal import NormalField
 
-    if saved := SavedFit(fit) if fit else None:
-        selection = saved.completing(selection)
-    else:
-        model_flags.check(parse_theta(theta, "--theta"), time=has_time(data, selection))
-    observations = read_data(data, target_flags.for_data(data, selection), saved.line if saved else None)
-    field, chosen = _positions(replicate, (len(observations.values), len(saved.fits) if saved else 0))
-    values = observations.values[field]
-    if saved:
-        model, parameters = saved.for_data(chosen, model_flags, observations, field, selection)
-    else:
-        parameters = parse_theta(theta, "--theta")
-        model = model_flags.for_data(observations, parameters)
-    if model.distance != "euclidean" and observations.locations.shape[1] == 2:
-        observations = replace(observations, geographic=True)
-    check_size = partial(kriging.check_targets, len(values), draws=draws, compute=compute)
-    targets = target_flags.read(observations, selection, check_size)
-    places = targets.places
+    parameters = None if fit else parse_theta(theta, "--theta")
+    field = OneField.read(
+        data, target_flags.for_data(data, selection), model_flags, fit, parameters, replicate, "predict"
+    )
+    points, model, selection = field.data, field.model, replace(field.selection, select=selection.select)
+    assert field.theta is not None
+    check_output(out, (out.suffix.lower(),), *selection.rasters)
+    transformed = bool(points.description.log or model.transform)
+    if transformed and answer.block is not None and (answer.back_transform or levels):
+        raise InputError(f"{NEEDS_DRAWS}, as --draws with --back-transform gives them")
+    check_size = partial(kriging.check_targets, len(points.rows), draws=answer.draws, compute=compute)
+    targets = target_flags.read(points, selection, check_size)
+    output = PredictionFile(out, targets, points, crs)
     if picture:
         from mixfield.data import maps
 
         maps.check_drawable(targets)
 
-    problem = observations.locations, values, places, parameters
-    shared: dict[str, Any] = {"model": model, "compute": compute}
-    shared |= {"covariates": observations.covariates, "target_covariates": targets.points.covariates}
-    shared |= {"time": observations.time, "target_time": targets.points.time, "error": observations.error}
-    with file_rows(observations), progress(f"kriging {len(places)} targets from {len(values)} points"):
-        prediction = kriging.predict(*problem, **shared, refine=refine)
-        drawn = None
-        if draws:
-            drawn = kriging.simulate_conditional(*problem, **shared, draws=draws, seed=selection.seed).values
-    prediction, drawn = _with_plane(observations.description, field, places, prediction, drawn)
-    if observations.description.log:
-        tell("the mean and variance are those of the logarithm: exp(mean) is the field's median")
-    for label, text in arithmetic_lines(prediction.arithmetic).items():
-        tell(f"{label}: {text}")
-    if prediction.clipped:
-        warn(
-            f"rounding made {prediction.clipped} variances negative, and they are written as zero: unless "
-            "those targets are at observed sites, use --precision 100D or a nugget"
+    with file_rows(points), progress(f"kriging {len(targets.places)} targets from {len(points.rows)} points"):
+        problem = field.problem()
+        at = TargetSites.of(problem, targets.places, targets.points.covariates, targets.points.time)
+        prediction = kriging.predict_from(problem, field.theta, compute, at, refine, answer.block)
+        drawn = (
+            kriging.draw_from(problem, field.theta, compute, at, answer.draws, selection.seed)
+            if answer.draws
+            else None
         )
+    if points.description.planes:
+        tell("the plane is added back to the mean, as if it were known: --trend linear allows for its error")
+    plane, link = plane_at(points, targets.places), link_of(points) or prediction._link
+    prediction = replace(prediction, mean=prediction.mean + plane, _link=link)
+    drawn = drawn and replace(drawn, values=drawn.values + plane, _link=link)
+    prediction = prediction.with_nugget() if answer.with_nugget else prediction
+    if answer.back_transform:
+        prediction, drawn = prediction.back_transformed(), drawn and drawn.back_transformed()
+    _tell_about(prediction, answer, transformed, points.description.log)
     settings = {
-        **{"data": data, "fit": fit, "replicate": replicate, "refine": refine, "draws": draws},
+        **{"data": data, "fit": fit, "replicate": replicate, "refine": refine},
+        **given(**asdict(answer), crs=crs),
         **asdict(target_flags),
-        "theta": model.complete(parameters),
+        "theta": model.complete(field.theta),
         "model": asdict(model) | {"trend": model.trend or "constant"},
         "compute": asdict(compute),
         "input": asdict(selection),
@@ -120,44 +157,42 @@ def predict(
     }
     if not is_root():
         return
-    write_prediction(targets, prediction, drawn, observations.description, out, settings)
+    quantity = quantity_of(points, model, answer.back_transform)
+    layers = layers_of(prediction, quantity, answer.probabilities, levels)
+    output.write(layers, drawn.values if drawn else None, quantity, settings)
     tell(f"wrote {out}")
     if picture:
-        maps.write_maps(targets, places, prediction, _as_observed(observations, field), picture)
+        values = points.values + plane_at(points, points.locations)
+        if answer.back_transform and (undo := link_of(points)):
+            values = undo.to_data(values)
+        elif model.transform and not answer.back_transform:
+            values = NormalField.of(problem, field.theta, compute).origin.values[None]
+        description = replace(points.description, value=quantity, log=False)
+        maps.write_maps(
+            targets,
+            targets.places,
+            prediction,
+            replace(points, values=values, description=description),
+            picture,
+        )
         tell(f"wrote {picture}")
 
 
-def _with_plane(
-    description: "Description", field: int, places: "Floats", prediction: "Prediction", drawn: "Floats | None"
-) -> tuple["Prediction", "Floats | None"]:
-    """Put back what --detrend took away."""
-    import numpy as np
-
-    from mixfield.data.transforms import plane_heights
-
-    if not description.planes:
-        return prediction, drawn
-    tell("the plane is added back to the mean, as if it were known: --trend linear allows for its error")
-    heights = plane_heights(np.array(description.planes[field]), places)
-    return replace(prediction, mean=prediction.mean + heights), None if drawn is None else drawn + heights
-
-
-def _as_observed(data: "Observations", field: int) -> "Observations":
-    """With this field alone, on the scale of the predictions."""
-    import numpy as np
-
-    from mixfield.data.transforms import plane_heights
-
-    planes = data.description.planes
-    heights = plane_heights(np.array(planes[field]), data.locations) if planes else 0.0
-    return replace(data, values=(data.values[field] + heights)[None])
-
-
-def _positions(replicate: int | None, counts: Sequence[int]) -> list[int]:
-    """The replicate's position in the data and in the fits. A lone field or fit goes with any replicate."""
-    available = min((count for count in counts if count > 1), default=1)
-    if (replicate is None and available > 1) or not 0 <= (replicate or 0) < available:
-        raise InputError(
-            f"predict takes one of {available} replicates: give --replicate, from 0 to {available - 1}"
+def _tell_about(prediction: "Prediction", answer: AnswerFlags, transformed: bool, log: bool) -> None:
+    if transformed and not answer.back_transform:
+        scale = "those of the logarithm" if log else "on the transform's normal scale"
+        median = ", and exp(mean) is the field's median" * (log and not answer.block)
+        tell(f"the mean and variance are {scale}{median}: --back-transform gives the data's units")
+    if (
+        prediction.nugget
+        and (answer.quantiles or answer.exceed or (answer.back_transform and transformed))
+        and not answer.block
+    ):
+        tell("these are of the field, without the nugget: --with-nugget forecasts a new observation")
+    for label, text in arithmetic_lines(prediction.arithmetic).items():
+        tell(f"{label}: {text}")
+    if prediction.clipped:
+        warn(
+            f"rounding made {prediction.clipped} variances negative, and they are written as zero: unless "
+            "those targets are at observed sites, use --precision 100D or a nugget"
         )
-    return [(replicate or 0) if count > 1 else 0 for count in counts]

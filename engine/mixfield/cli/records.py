@@ -5,12 +5,12 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from mixfield.inference.summaries import Lines, as_text, estimate_lines
+
 if TYPE_CHECKING:
     from mixfield.data.description import Description
     from mixfield.inference.fitted import Fit
     from mixfield.inference.results import Arithmetic, Likelihood
-
-Lines = dict[str, str]
 
 
 def _finite(value: Any) -> Any:
@@ -28,8 +28,7 @@ def print_json(record: Mapping[str, Any]) -> None:
 def print_lines(lines: Lines, replicate: int, replicates: int) -> None:
     if replicates > 1:
         print("\n" * (replicate > 0) + f"replicate {replicate}")
-    for label, text in lines.items():
-        print(f"{label:<15} {text}")
+    print(as_text(lines))
 
 
 def arithmetic_record(arithmetic: "Arithmetic") -> dict[str, Any]:
@@ -66,8 +65,10 @@ def fit_record(fit: "Fit") -> dict[str, Any]:
     keys = (
         *("n", "status", "message", "method", "theta", "loglik", "standard_errors", "microergodic"),
         *("microergodic_error", "at_bound", "coefficients", "factorizations", "seconds", "fp64_error"),
+        *("aic", "bic"),
     )
-    return {key: getattr(fit, key) for key in keys} | arithmetic_record(fit.arithmetic)
+    trend = {"trend": [each._asdict() for each in fit.trend]}
+    return {key: getattr(fit, key) for key in keys} | trend | arithmetic_record(fit.arithmetic)
 
 
 def arithmetic_lines(arithmetic: "Arithmetic") -> Lines:
@@ -100,52 +101,23 @@ def arithmetic_lines(arithmetic: "Arithmetic") -> Lines:
     return lines
 
 
-def _value_lines(result: "Likelihood | Fit") -> Lines:
-    lines = {}
-    if result.coefficients:
-        lines["trend"] = ", ".join(f"{coefficient:.7g}" for coefficient in result.coefficients)
-    if result.loglik is not None:
-        lines["log-likelihood"] = f"{result.loglik:.6f}"
-    if result.fp64_error is not None:
-        lines["FP64 error"] = f"{result.fp64_error:.3g}"
+def _accuracy_lines(result: "Likelihood | Fit") -> Lines:
+    lines = {} if result.fp64_error is None else {"FP64 error": f"{result.fp64_error:.3g}"}
     return lines | arithmetic_lines(result.arithmetic)
 
 
 def likelihood_lines(result: "Likelihood") -> Lines:
+    lines = {"n": str(result.n)}
+    if result.coefficients:
+        lines["trend"] = ", ".join(f"{coefficient:.7g}" for coefficient in result.coefficients)
     seconds = ", ".join(f"{each:.3g}" for each in result.seconds)
-    return {"n": str(result.n), **_value_lines(result), "seconds": seconds}
-
-
-def _estimate(value: float, error: float | None) -> str:
-    return f"{value:.6g} " + ("(no standard error)" if error is None else f"(standard error {error:.3g})")
+    return lines | {"log-likelihood": f"{result.loglik:.6f}", **_accuracy_lines(result), "seconds": seconds}
 
 
 def fit_lines(fit: "Fit", data: "Description") -> Lines:
     from mixfield.cli.parameter_units import length_unit, units_of
 
-    model = f"{fit.model.family.name} kernel, {fit.model.distance} distance, trend {fit.model.trend}"
-    model += ", anisotropic" * fit.model.anisotropy + ", in space and time" * bool(fit.model.time)
-    model += ", with known errors" * bool(fit.model.error)
-    lines = {"n": str(fit.n), "status": fit.status, "method": fit.method, "model": model}
-    if fit.message and fit.status == "converged":
-        lines["note"] = fit.message
-    for name, value in (fit.theta or {}).items():
-        if name in fit.at_bound:
-            error = fit.standard_errors.get(name)
-            lines[name] = (_estimate(value, error) if error else f"{value:.6g}") + " (at a bound)"
-        elif name in fit.standard_errors:
-            lines[name] = _estimate(value, fit.standard_errors[name])
-        else:
-            lines[name] = f"{value:.6g} (fixed)"
-    if fit.theta is not None:
-        for name, units in units_of(fit.model, fit.theta, data).items():
-            if name in lines:
-                lines[name] += f", in {units}"
-        distance = fit.model.effective_range(fit.theta)
-        unit = length_unit(fit.model, data) or "in the coordinates' units"
-        where = " along the long axis" * fit.model.anisotropy + " at one time" * bool(fit.model.time)
-        lines["effective range"] = f"{distance:.4g} {unit}, where the correlation{where} falls to 0.05"
-    if fit.microergodic is not None:
-        lines["microergodic"] = _estimate(fit.microergodic, fit.microergodic_error)
+    units = units_of(fit.model, fit.theta, data) if fit.theta else {}
+    lines = estimate_lines(fit, units, length_unit(fit.model, data))
     cost = {"factorizations": f"{fit.factorizations:.4g}", "seconds": f"{fit.seconds:.3g}"}
-    return lines | _value_lines(fit) | cost
+    return lines | _accuracy_lines(fit) | cost

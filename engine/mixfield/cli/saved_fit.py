@@ -16,6 +16,7 @@ from mixfield.data.selection import Selection
 from mixfield.errors import InputError, NumericalError
 from mixfield.inference.fitted import Fit
 from mixfield.inference.settings import Model, Theta
+from mixfield.model.terms import terms_and_factors
 from mixfield.store.fit_file import load_description, load_fits
 
 
@@ -24,10 +25,13 @@ class SavedFit:
         self.fits, self._description = load_fits(path), load_description(path)
 
     def completing(self, selection: Selection) -> Selection:
-        """With the names of the fit's covariates, time and errors, unless the flags give others."""
+        """With the names of all that the fit has beside its values, unless the flags give others."""
+        terms, factors = terms_and_factors(self.fits[0].covariate_names, self.fits[0].factors)
         return replace(
             selection,
-            covariates=selection.covariates or self.fits[0].covariate_names,
+            covariates=selection.covariates or terms,
+            factors=selection.factors or factors,
+            cokrige=selection.cokrige or self._description.cokrige_name,
             time=selection.time or self._description.time_name,
             error=selection.error or self._description.error_name,
         )
@@ -37,9 +41,7 @@ class SavedFit:
         """For a fit in one dimension, the names under which its coordinate and value are sought in DATA."""
         return self._description if len(self._description.names) == 1 else None
 
-    def for_data(
-        self, chosen: int, flags: ModelFlags, data: Observations, field: int, selection: Selection
-    ) -> tuple[Model, Theta]:
+    def for_data(self, chosen: int, flags: ModelFlags, data: Observations, field: int) -> tuple[Model, Theta]:
         """The model and the estimate of fit number `chosen`, to krige from that `field` of the data."""
         fit, fitted, read = self.fits[chosen], self._description.transforms, data.description.transforms
         if fitted != read:
@@ -54,7 +56,12 @@ class SavedFit:
         _check_times(fit, self._description, data)
         warn_of_status(fit, "the fit's status is " * (fit.status != "converged"))
         note_version([fit], "fit again")
-        pairs = (fit.locations, data.locations), (fit.values, data.values[field]), (fit.time, data.time)
+        pairs = (
+            (fit.locations, data.locations),
+            (fit.values, data.values[field]),
+            (fit.time, data.time),
+            (fit.cokrige, None if data.cokrige is None else data.cokrige[field]),
+        )
         same = all(_equal(*pair) for pair in pairs)
         if (fit.error is None) != (data.error is None) or (same and not _equal(fit.error, data.error)):
             warn(
@@ -71,10 +78,10 @@ class SavedFit:
             if (
                 _columns(fit.covariates) != _columns(data.covariates)
                 if same
-                else known and _folded(known) != _folded(selection.covariates)
+                else known and _folded(known) != _folded(data.covariate_names)
             ):
                 warn(
-                    f"the covariates here ({listing(selection.covariates)}) are not those that were fitted"
+                    f"the covariates here ({listing(data.covariate_names)}) are not those that were fitted"
                     + f" ({listing(known)})" * bool(known)
                     + ": the fit's parameters describe what is left after its own trend, so fit again with "
                     "these unless they are the same quantities"
@@ -83,7 +90,9 @@ class SavedFit:
 
 
 def _equal(first: Floats | None, second: Floats | None) -> bool:
-    return first is second or (first is not None and second is not None and np.array_equal(first, second))
+    return first is second or (
+        first is not None and second is not None and np.array_equal(first, second, equal_nan=True)
+    )
 
 
 def _check_times(fit: Fit, fitted: Description, data: Observations) -> None:
@@ -111,8 +120,14 @@ def _check_times(fit: Fit, fitted: Description, data: Observations) -> None:
 
 
 def _check_counts(fit: Fit, data: Observations) -> None:
+    if (fit.cokrige is None) != (data.cokrige is None):
+        raise InputError("the fit has one variable: leave out --cokrige, or fit again with it")
     had, has = (0 if array is None else array.shape[1] for array in (fit.covariates, data.covariates))
-    if had != has:
+    terms = [
+        len(terms_and_factors(each.covariate_names, known)[0])
+        for each, known in ((fit, fit.factors), (data, data.description.factors))
+    ]
+    if had != has and not (fit.factors and terms[0] == terms[1]):
         remedy = (
             "leave --covariates out" if fit.covariate_names or not had else "give --covariates as for the fit"
         )

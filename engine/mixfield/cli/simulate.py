@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mixfield.cli.files import check_output
+from mixfield.cli.files import TABLES, check_output
 from mixfield.cli.groups import with_groups
 from mixfield.cli.inputs import InputFlags
 from mixfield.cli.messages import progress, tell, tell_notes, warn
@@ -55,18 +55,24 @@ def simulate(
     n: Annotated[int | None, typer.Option("--n", min=1, metavar="N", help="The number of locations.")] = None,
     at: Annotated[Path | None, flag("--at", "SITES", "Or your own: a table or a NetCDF file.")] = None,
     theta: Annotated[list[str], THETA_FLAG],
-    out: Annotated[Path, flag("--out", "FILE", "FILE.nc or FILE.csv.")],
+    out: Annotated[Path, flag("--out", "FILE", "FILE.nc, FILE.csv or FILE.parquet.")],
     replicates: Annotated[int, typer.Option(min=1, metavar="R", help="Fields on those locations.")] = 1,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="With N, it decides the locations.")] = 0,
     design: Annotated[
         str | None, flag("--design", "NAME", "jittered-grid (default), uniform or clustered.")
     ] = None,
     dimensions: Annotated[int | None, flag("--dimensions", "D", "With --n: 1, 2 (default) or 3.")] = None,
+    mean: Annotated[
+        float | None, flag("--mean", "M", "Default: 0. Under Box-Cox, on the normal scale.")
+    ] = None,
+    cokrige: Annotated[
+        str | None, flag("--cokrige", "COLUMN", "Simulate a second variable, of this name.")
+    ] = None,
     site_flags: SiteFlags,
     model_flags: ModelFlags,
     compute_flags: SimulationFlags,
 ) -> None:
-    """Simulate zero-mean fields in the unit interval, square or cube, or at your own sites.
+    """Simulate fields in the unit interval, square or cube, or at your own sites.
 
     \b
     Examples:
@@ -75,17 +81,21 @@ def simulate(
     """
     _check_places(n, at, given(design=design, dimensions=dimensions), site_flags)
     parameters = parse_theta(theta, "--theta")
-    model_flags.check(parameters, time=site_flags.time is not None)
+    model_flags.check(parameters, time=site_flags.time is not None, cokrige=cokrige is not None)
     compute, selection = compute_flags.settings(), InputFlags(**vars(site_flags)).settings()
-    check_output(out, (".nc", ".csv"), at)
+    check_output(out, (".nc", *TABLES), at)
     if model_flags.reml or model_flags.trend not in (None, "none"):
-        warn("--trend and --reml change nothing here: simulated fields have mean zero")
+        warn(
+            "--trend and --reml change nothing here: simulated fields have a constant mean, which --mean sets"
+        )
 
     from mixfield.data.fields import check_column_names, write_simulation
     from mixfield.inference.simulation import simulate as simulate_fields
 
-    check_column_names(selection.time, selection.error, out)
-    draw = partial(simulate_fields, theta=parameters, replicates=replicates, seed=seed, compute=compute)
+    check_column_names(selection.time, selection.error, out, cokrige)
+    draw = partial(
+        simulate_fields, theta=parameters, replicates=replicates, seed=seed, compute=compute, mean=mean or 0.0
+    )
     sites, design = None, "jittered-grid" if design is None else design
     if at is not None:
         from mixfield.data.sites import read_sites
@@ -93,11 +103,13 @@ def simulate(
         sites = read_sites(at, selection)
         tell_notes(at, sites.notes)
         model_flags.note_degrees(sites.geographic)
-        model = model_flags.for_data(sites, parameters)
+        model = model_flags.for_data(
+            replace(sites, description=replace(sites.description, cokrige_name=cokrige)), parameters
+        )
         draw = partial(draw, model=model, time=sites.time, error=sites.error)
         fields = _at_sites(sites, draw, in_plane=model.distance == "euclidean")
     elif n is not None:
-        model = model_flags.settings(parameters, time=selection.time is not None)
+        model = model_flags.settings(parameters, time=selection.time is not None, cokrige=cokrige or False)
         with advising(_BY_N), progress(f"simulating at {n} points"):
             fields = draw(n, design=design, model=model, **given(dimensions=dimensions))
     settings = {
@@ -111,11 +123,20 @@ def simulate(
         **given(
             anisotropy=model.anisotropy, time=selection.time, error=selection.error, dimensions=dimensions
         ),
+        **given(mean=mean, transform=model.transform, cokrige=cokrige),
         **given(solver=compute_flags.solver and compute.solver),
     }
     if is_root():
-        write_simulation(fields, out, settings, sites, time_name=selection.time, error_name=selection.error)
-    in_a_table = fields.locations.shape[1] == 3 and out.suffix.lower() == ".csv"
+        write_simulation(
+            fields,
+            out,
+            settings,
+            sites,
+            time_name=selection.time,
+            error_name=selection.error,
+            cokrige_name=cokrige,
+        )
+    in_a_table = fields.locations.shape[1] == 3 and out.suffix.lower() in TABLES
     tell(f"wrote {out}" + ": to use its third coordinate, read it with --z z" * in_a_table)
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class TargetFlags:
     at: Annotated[
-        Path | None, flag("--at", "TARGETS", "A table of locations or a NetCDF grid, with any covariates.")
+        Path | None, flag("--at", "TARGETS", "A table, a NetCDF grid or a GeoTIFF, with any covariates.")
     ] = None
     resolution: Annotated[
         str | None, flag("--resolution", "STEP", "Or a grid over the data, with this step, or with DX,DY.")
@@ -64,7 +64,7 @@ class TargetFlags:
         if self.at:
             targets = read_targets(self.at, data, selection, check_size, self.at_time)
         else:
-            targets = grid_targets(data, self._steps(), check_size, self.at_time)
+            targets = grid_targets(data, self._steps(), check_size, self.at_time, selection)
         tell_notes(self.at or f"--resolution {self.resolution}", targets.points.notes)
         places = targets.places
         low, high = data.locations.min(axis=0), data.locations.max(axis=0)

@@ -33,6 +33,9 @@ class Description:
             coordinate.
         time_name, error_name: Of the columns or variables that gave the times and the known errors.
         time: The time's units and so on.
+        cokrige_name: Of the second variable, if there is one.
+        factors: The levels of each factor of the trend.
+        crs: The coordinate reference system, if the file states one.
     """
 
     names: list[str] = field(default_factory=list)
@@ -44,6 +47,9 @@ class Description:
     time_name: str | None = None
     time: Attributes = field(default_factory=dict)
     error_name: str | None = None
+    cokrige_name: str | None = None
+    factors: dict[str, list[str]] = field(default_factory=dict)
+    crs: str = ""
 
     @property
     def dates(self) -> bool:
@@ -67,8 +73,8 @@ class Description:
         }
 
     def to_json(self) -> str:
-        """With no time and no errors, this is the text that every version of mixfield reads."""
-        optional = ("time_name", "time", "error_name")
+        """Without the optional parts, this is the text that every version of mixfield reads."""
+        optional = ("time_name", "time", "error_name", "cokrige_name", "factors", "crs")
         return json.dumps({key: each for key, each in asdict(self).items() if each or key not in optional})
 
     @classmethod

@@ -130,13 +130,20 @@ def average_repeats(points: Observations) -> Observations:
         return points
 
     def means(columns: Floats) -> Floats:
-        return np.array([np.bincount(groups, column) / counts for column in columns])
+        """Of those that are not missing."""
+        with np.errstate(invalid="ignore"):
+            return np.array(
+                [np.bincount(groups, np.nan_to_num(c)) / np.bincount(groups, ~np.isnan(c)) for c in columns]
+            )
+
+    observed = np.bincount(groups, ~np.isnan(points.values[0])).clip(1)
 
     averaged = replace(
         points.take(~groups.duplicated().to_numpy()),
         values=means(points.values),
         covariates=None if points.covariates is None else means(points.covariates.T).T,
-        error=None if points.error is None else np.sqrt(np.bincount(groups, points.error**2)) / counts,
+        error=None if points.error is None else np.sqrt(np.bincount(groups, points.error**2)) / observed,
+        cokrige=None if points.cokrige is None else means(points.cokrige),
     )
     return averaged.noting(
         f"averaged {counts[counts > 1].sum()} points at {np.count_nonzero(counts > 1)} repeated locations"

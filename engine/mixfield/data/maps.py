@@ -3,18 +3,18 @@
 import textwrap
 from pathlib import Path
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
+from scipy.special import ndtr
 
 from mixfield.arrays import Floats
 from mixfield.data.dates import USUAL_CALENDAR, as_written, calendar_of, in_calendar
-from mixfield.data.description import Attributes, holds_dates
+from mixfield.data.description import holds_dates
 from mixfield.data.observations import Observations
-from mixfield.data.output import atomic_path
+from mixfield.data.pictures import axis_label, save
 from mixfield.data.targets import Targets
 from mixfield.errors import InputError
 from mixfield.inference.results import Prediction
@@ -43,9 +43,7 @@ def write_maps(
 ) -> None:
     """In one dimension the data's first field is drawn, so it must have any plane put back."""
     draw = draw_curve if places.shape[1] == 1 else draw_maps
-    # Names come from users' files, and a $ in one must not start a formula.
-    with mpl.rc_context({"text.parse_math": False, "text.usetex": False}), atomic_path(path) as temporary:
-        draw(targets, places, prediction, data).savefig(temporary, dpi=150, bbox_inches="tight")
+    save(lambda: draw(targets, places, prediction, data), path)
 
 
 def draw_curve(targets: Targets, places: Floats, prediction: Prediction, data: Observations) -> Figure:
@@ -56,19 +54,18 @@ def draw_curve(targets: Targets, places: Floats, prediction: Prediction, data: O
         np.round(numbers * 86_400_000).astype("datetime64[ms]") if dated else numbers
         for numbers in (places[order, 0], data.locations[:, 0])
     )
-    mean, reach = prediction.mean[order], 2 * np.sqrt(prediction.variance[order])
+    (centre, mean), _ = _centre_and_spread(prediction)
+    mean, low, high = mean[order], *(prediction.quantile(ndtr(side))[order] for side in (-2, 2))
     figure = Figure(figsize=(1.8 * _PANEL_INCHES, 0.85 * _PANEL_INCHES), layout="constrained")
     axes = figure.add_subplot()
-    band = "Two standard deviations of the field"
+    band = "Two standard deviations of the field" + ", on the normal scale" * bool(prediction._normal)
     # A line through a few targets would pass for a prediction between them.
     if len(x) < _FEWEST_FOR_A_CURVE:
-        axes.vlines(x, mean - reach, mean + reach, color="tab:blue", alpha=0.3, linewidth=5, label=band)
-        axes.plot(x, mean, "D", color="tab:blue", markersize=4, label="Mean")
+        axes.vlines(x, low, high, color="tab:blue", alpha=0.3, linewidth=5, label=band)
+        axes.plot(x, mean, "D", color="tab:blue", markersize=4, label=centre)
     else:
-        axes.fill_between(
-            x, mean - reach, mean + reach, color="tab:blue", alpha=0.25, linewidth=0, label=band
-        )
-        axes.plot(x, mean, color="tab:blue", linewidth=1.2, label="Mean")
+        axes.fill_between(x, low, high, color="tab:blue", alpha=0.25, linewidth=0, label=band)
+        axes.plot(x, mean, color="tab:blue", linewidth=1.2, label=centre)
     size, label = (
         float(np.clip(3000 / len(sites), 0.5, 10)),
         "Data" + ", at all times" * (data.time is not None),
@@ -81,11 +78,19 @@ def draw_curve(targets: Targets, places: Floats, prediction: Prediction, data: O
     name, units = textwrap.shorten(quantity.get("long_name", "value"), 60), quantity.get("units", "1")
     axes.set(
         title=_title(targets, data),
-        xlabel=about.get("long_name", "") if dated else _label(about) + in_calendar(about),
+        xlabel=about.get("long_name", "") if dated else axis_label(about) + in_calendar(about),
         ylabel=name + f" ({units})" * (units != "1"),
     )
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
+
+
+def _centre_and_spread(prediction: Prediction) -> tuple[tuple[str, Floats], tuple[str, Floats]]:
+    """Each with its name. Quantiles stand in for moments that do not exist."""
+    if not np.isnan(prediction.variance).any():
+        return ("Mean", prediction.mean), ("Standard deviation", np.sqrt(prediction.variance))
+    low, median, high = map(prediction.quantile, (0.25, 0.5, 0.75))
+    return ("Median", median), ("Interquartile range", high - low)
 
 
 def _title(targets: Targets, data: Observations) -> str:
@@ -113,16 +118,14 @@ def draw_maps(targets: Targets, places: Floats, prediction: Prediction, data: Ob
     figure.suptitle(_title(targets, data))
     dots = "the data" if data.time is None else "the data of all times"
     dotted = len(data.locations) <= _MOST_DOTS
-    layers = (
-        ("Mean", prediction.mean, "viridis"),
-        ("Standard deviation" + f" (dots: {dots})" * dotted, np.sqrt(prediction.variance), "magma_r"),
-    )
+    centre, (spread, widths) = _centre_and_spread(prediction)
+    layers = (*centre, "viridis"), (spread + f" (dots: {dots})" * dotted, widths, "magma_r")
     for number, (title, numbers, colours) in enumerate(layers, 1):
         axes = figure.add_subplot(rows, columns, number)
         drawn = _layer(axes, targets, places, numbers, colours, float(panel.prod()))
         units = quantity.get("units", "1")
         figure.colorbar(drawn, ax=axes, label="" if units == "1" else units)
-        x, y = map(_label, data.description.coordinates[:2])
+        x, y = map(axis_label, data.description.coordinates[:2])
         axes.set(title=title, xlabel=x, ylabel=y, aspect=stretch if width and height else "auto")
         axes.locator_params(nbins=6 if shape <= 1 else 4)
         axes.ticklabel_format(useOffset=False, style="plain")
@@ -130,7 +133,7 @@ def draw_maps(targets: Targets, places: Floats, prediction: Prediction, data: Ob
     axes.set_autoscale_on(False)
     if dotted:
         size = float(np.clip(3000 / len(data.locations), 0.3, 8))
-        axes.scatter(*data.locations[:, :2].T, s=size, color="teal", linewidths=0, rasterized=True)
+        axes.scatter(data.locations[:, 0], data.locations[:, 1], s=size, color="teal", linewidths=0, rasterized=True)
     return figure
 
 
@@ -149,10 +152,3 @@ def _layer(
     return axes.scatter(
         places[:, 0], places[:, 1], c=numbers, s=size, marker="s", cmap=colours, linewidths=0, rasterized=True
     )
-
-
-def _label(about: Attributes) -> str:
-    if about.get("standard_name") in ("longitude", "latitude"):
-        return about["standard_name"]
-    name, units = about.get("long_name", ""), about.get("units", "")
-    return f"{name} ({units})" if units else name

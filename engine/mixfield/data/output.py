@@ -12,14 +12,17 @@ from pathlib import Path
 from typing import Any
 
 import netCDF4
+import pandas as pd
 import xarray as xr
 
 from mixfield.arrays import Stored
 from mixfield.data import checksum
+from mixfield.data.extras import require
 from mixfield.errors import InputError
 from mixfield.solver.limits import usable_cores
 
 FORMAT_VERSION = 2
+TABLES = (".csv", ".parquet")
 _PACKAGES = ("mixfield", "numpy", "scipy", "nlopt", "xarray", "netCDF4")
 _PROBE = bytes(1 << 20)
 _OPEN_TO_EDITS = ("simulation", "prediction")
@@ -69,6 +72,21 @@ def _plain(setting: object) -> object:
     raise TypeError(f"a setting of type {type(setting).__name__} cannot be written as JSON")
 
 
+def settings_as_json(settings: Mapping[str, Any]) -> str:
+    return json.dumps(settings, default=_plain)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """CSV, or Parquet with the format version among its attributes."""
+    with atomic_path(path) as temporary:
+        if path.suffix.lower() == ".csv":
+            table.to_csv(temporary, index=False)
+        else:
+            require("pyarrow")
+            table.attrs["format_version"] = FORMAT_VERSION
+            table.to_parquet(temporary, index=False)
+
+
 def write_netcdf(dataset: xr.Dataset, path: Path, *, kind: str, settings: Mapping[str, Any]) -> None:
     """Write NetCDF-4 with the attributes `format_version`, `kind`, `settings`, `versions` and `hardware`.
 
@@ -78,7 +96,7 @@ def write_netcdf(dataset: xr.Dataset, path: Path, *, kind: str, settings: Mappin
     stamped = dataset.assign_attrs(
         format_version=FORMAT_VERSION,
         kind=kind,
-        settings=json.dumps(settings, default=_plain),
+        settings=settings_as_json(settings),
         versions=json.dumps(versions),
         hardware=json.dumps(hardware()),
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mixfield.data import filters, sampling
+from mixfield.data.covariates import check_defined, with_contrasts
 from mixfield.data.description import DEGREES, Description
 from mixfield.data.fill_codes import warn_of_codes_in, warn_of_fill_codes
 from mixfield.data.names import listing
@@ -47,11 +48,11 @@ def read_observations(path: Path, selection: Selection, like: Description | None
     path = Path(path)
     with reading(path):
         points, mask = (
-            netcdf_observations(path, selection)
+            netcdf_observations(path, selection, like)
             if is_netcdf(path)
             else table_observations(path, selection, like)
         )
-        points, total = in_degrees(points), len(points.rows)
+        points, total = _alike_in_replicates(in_degrees(points)), len(points.rows)
         if selection.covariates:
             points = points.noting(f"covariates: {listing(selection.covariates)}")
         if mask is not None:
@@ -63,6 +64,7 @@ def read_observations(path: Path, selection: Selection, like: Description | None
         # A row with no value often has a code such as -999 for its error.
         points = filters.drop_missing(points, replace(points, time=None, error=None).columns(), "value")
         points = filters.drop_without_time_or_error(points)
+        check_defined(points)
         filters.require_finite(points, "an infinite number: mend it, or mark it as missing")
         points = warn_of_fill_codes(points, speed=selection.speed is not None)
         points = (
@@ -78,7 +80,24 @@ def read_observations(path: Path, selection: Selection, like: Description | None
             points = _subset(points, selection.subset, selection)
         if selection.detrend:
             points = _residuals(points)
+        points = with_contrasts(points)
+        if points.cokrige is not None:
+            counts = (int(np.isfinite(each[0]).sum()) for each in (points.values, points.cokrige))
+            name = points.description.cokrige_name
+            points = warn_of_codes_in(points, points.cokrige[0][np.isfinite(points.cokrige[0])], f"{name}")
+            points = points.noting("{} points have the value, and {} have".format(*counts) + f" {name}")
         return points.noting(f"used {len(points.rows)} of {total} points")
+
+
+def _alike_in_replicates(points: Observations) -> Observations:
+    """A variable that any replicate lacks at a point is missing there. It then needs no known error."""
+    if points.cokrige is None:
+        return points
+    values, second = (
+        np.where(np.isnan(each).any(axis=0), np.nan, each) for each in (points.values, points.cokrige)
+    )
+    error = None if points.error is None else np.where(np.isnan(values[0]), 0.0, points.error)
+    return replace(points, values=values, cokrige=second, error=error)
 
 
 def in_degrees(points: Observations) -> Observations:
@@ -114,7 +133,10 @@ def _logarithms(points: Observations) -> Observations:
             "leave out --log, or mask those points"
         )
     description = replace(points.description, log=True)
-    return replace(points, values=np.log(points.values), description=description).noting("took logarithms")
+    note = "took logarithms"
+    if (second := description.cokrige_name) and not second.startswith("log("):
+        note += f" of the value, and not of {second}: for those too, write --cokrige 'log({second})'"
+    return replace(points, values=np.log(points.values), description=description).noting(note)
 
 
 def _residuals(points: Observations) -> Observations:

@@ -10,7 +10,7 @@ from mixfield.errors import InputError
 
 Seed = int | np.random.SeedSequence
 
-_USUAL_BLOCKS = 10
+_USUAL_BLOCKS, _BLOCKS_IN_FOLD = 10, 5
 
 
 def _check_size(n: int, size: int) -> None:
@@ -36,20 +36,44 @@ def block_subset(locations: Floats, size: int, seed: Seed, side: float | None = 
 
     By default the side is such that about ten squares are needed. In one dimension they are intervals.
     """
-    n, plane = len(locations), locations[:, :2]
-    _check_size(n, size)
-    if side is None:
-        share, sides = size / (n * _USUAL_BLOCKS), np.ptp(plane, axis=0)
-        square = math.sqrt(sides.prod() * share) if len(sides) == 2 else 0.0
-        side = max(square, float(sides.max()) * share) or 1.0
-    scaled = plane / side
-    corners = np.floor(scaled)
-    blocks = pd.DataFrame(corners).groupby(list(range(plane.shape[1])), sort=False).ngroup().to_numpy()
+    _check_size(n := len(locations), size)
+    blocks, across, side = _blocks(locations, size / (n * _USUAL_BLOCKS), side)
     if blocks.max() == 0 and size < n:
         raise InputError(f"one block of side {side:g} holds every point: give a smaller --block-size")
     turns = np.random.default_rng(seed).permutation(blocks.max() + 1)[blocks]
-    drawn = _lowest(turns + (scaled[:, 0] - corners[:, 0]) / 2, size)
+    drawn = _lowest(turns + across / 2, size)
     return drawn, f"in {turns[drawn].max() + 1} of {blocks.max() + 1} blocks of side {side:.4g}"
+
+
+def _blocks(locations: Floats, share: float, side: float | None) -> tuple[Indices, Floats, float]:
+    """Each point's block, and how far across it the point is; and the side, by default for this `share`."""
+    plane = locations[:, :2]
+    if side is None:
+        sides = np.ptp(plane, axis=0)
+        square = math.sqrt(sides.prod() * share) if len(sides) == 2 else 0.0
+        side = max(square, float(sides.max()) * share) or 1.0
+    corners = np.floor(scaled := plane / side)
+    blocks = pd.DataFrame(corners).groupby(list(range(plane.shape[1])), sort=False).ngroup().to_numpy()
+    return blocks.astype(np.intp), scaled[:, 0] - corners[:, 0], side
+
+
+def block_folds(locations: Floats, count: int, seed: Seed, side: float | None = None) -> tuple[Indices, str]:
+    """Each point's fold, and a note. Whole blocks go in random order, each to the fold with the fewest points."""
+    blocks, _, side = _blocks(locations, 1 / (count * _BLOCKS_IN_FOLD), side)
+    sizes = np.bincount(blocks)
+    if len(sizes) < count:
+        raise InputError(
+            f"{len(sizes)} blocks of side {side:g} hold the points, too few for {count} folds: give a smaller "
+            "--block-size, or fewer folds"
+        )
+    folds, totals = np.empty(len(sizes), np.intp), np.zeros(count)
+    for block in np.random.default_rng(seed).permutation(len(sizes)):
+        folds[block] = totals.argmin()
+        totals[folds[block]] += sizes[block]
+    return (
+        folds[blocks],
+        f"the folds have {totals.min():.0f} to {totals.max():.0f} points, in {len(sizes)} blocks of side {side:.4g}",
+    )
 
 
 def _lowest(scores: Floats, size: int) -> Indices:

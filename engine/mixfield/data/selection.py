@@ -1,6 +1,7 @@
 """Which part of a file to read. It imports nothing heavy, since every workflow job loads it."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,9 @@ class Selection:
         error: Each value's known standard deviation, in the values' units.
         speed: Two components, whose hypotenuse is the value.
         values: A second table that holds the values, matched to the locations by position.
+        covariates: Terms of the trend: a name, sqrt(a), log(a), a^2 or a*b. A name may be that of a GeoTIFF.
+        factors: Columns of categories.
+        cokrige: A second variable, which may be a term too. Either variable may then be missing in a row.
         select: For each NetCDF dimension, a position from 0 (an int) or a label (a str).
         mask: Keep the points where this is above 0.5.
         bbox: Keep the points within (xmin, xmax, ymin, ymax), edges included, or (xmin, xmax) in
@@ -48,8 +52,20 @@ class Selection:
     seed: int = 0
     log: bool = False
     detrend: bool = False
+    factors: tuple[str, ...] = ()
+    cokrige: str | None = None
+
+    @property
+    def rasters(self) -> list[Path]:
+        """The files that the trend may be read from."""
+        texts = (*self.covariates, *self.factors)
+        return [Path(name.strip()) for text in texts for name in re.findall(r"(?i)[^(*]+\.tiff?", text)]
 
     def __post_init__(self) -> None:
+        if self.cokrige is not None and self.detrend:
+            raise InputError("--detrend is for one variable: with --cokrige, use --trend linear")
+        if both := [name for name in self.factors if name in self.covariates or self.factors.count(name) > 1]:
+            raise InputError(f"{both[0]} is given twice among the covariates and the factors: give it once")
         if self.x is None and self.y is not None:
             raise InputError("only one of --x and --y is given: give both, or --x alone for one dimension")
         if self.x is not None and self.y is None and self.z is not None:

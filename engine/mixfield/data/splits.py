@@ -15,6 +15,7 @@ from mixfield.data.selection import Holdout, Selection
 from mixfield.data.transforms import plane_heights
 from mixfield.data.units import in_units_of
 from mixfield.errors import InputError
+from mixfield.model.terms import indicator_names
 
 
 def read_split(path: Path, selection: Selection, holdout: Holdout) -> tuple[Observations, NDArray[np.bool_]]:
@@ -29,7 +30,34 @@ def read_split(path: Path, selection: Selection, holdout: Holdout) -> tuple[Obse
         test, how = sampling.block_subset(points.locations, size, holdout.seed, holdout.block_size)
     else:
         test, how = sampling.random_subset(n, size, holdout.seed), "at random"
-    return points.noting(f"held out {size} {how}"), np.isin(np.arange(n), test)
+    held_out = np.isin(np.arange(n), test)
+    _check_levels(points, held_out)
+    return points.noting(f"held out {size} {how}"), held_out
+
+
+def _check_levels(points: Observations, held_out: NDArray[np.bool_]) -> None:
+    names = indicator_names(points.description.factors)
+    for factor, levels in points.description.factors.items():
+        if points.covariates is None or not (
+            own := [names.get(name) == factor for name in points.covariate_names]
+        ).count(True):
+            continue
+        indicators = points.covariates[~held_out][:, own]
+        shares = [len(indicators) - indicators.sum(), *indicators.sum(axis=0)]
+        if lost := [level for level, share in zip(levels, shares, strict=False) if not share]:
+            raise InputError(
+                f"every point with the level {lost[0]!r} of {factor} is held out, so the trend there cannot be "
+                "fitted: merge that level with another, or draw another hold-out with --seed"
+            )
+
+
+def without(points: Observations, held_out: NDArray[np.bool_]) -> Observations:
+    """The points to fit. A second variable is never held out."""
+    if points.cokrige is None:
+        return points.take(~held_out)
+    return replace(points, values=np.where(held_out, np.nan, points.values)).take(
+        ~held_out | ~np.isnan(points.cokrige[0])
+    )
 
 
 def _layout(points: Observations) -> str:
@@ -47,7 +75,12 @@ def _with_test_file(points: Observations, path: Path, selection: Selection) -> O
     whole = replace(selection, subset=None, subset_by="random", block_size=None, detrend=False)
     # A fit file brings its times and errors with no flag.
     names = points.description
-    whole = replace(whole, time=whole.time or names.time_name, error=whole.error or names.error_name)
+    whole = replace(
+        whole,
+        time=whole.time or names.time_name,
+        error=whole.error or names.error_name,
+        cokrige=whole.cokrige or names.cokrige_name,
+    )
     test = read_observations(path, whole, names)
     with reading(path):
         if (own := _layout(test)) != (wanted := _layout(points)):
@@ -67,6 +100,9 @@ def _with_test_file(points: Observations, path: Path, selection: Selection) -> O
         covariates=_joined(points.covariates, test.covariates),
         rows=np.concatenate([points.rows, test.rows]),
         time=_joined(points.time, test.time),
+        cokrige=None
+        if points.cokrige is None or test.cokrige is None
+        else np.hstack([points.cokrige, test.cokrige]),
         error=_joined(points.error, test.error),
     )
     warned = [note for note in test.notes if note.startswith("warning: ")]

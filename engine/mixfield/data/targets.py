@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import xarray as xr
 
 from mixfield.arrays import Floats, Indices
 from mixfield.data import filters
+from mixfield.data.covariates import Wanted, check_defined
 from mixfield.data.dates import as_written, time_from_flag
 from mixfield.data.description import holds_dates, time_names
 from mixfield.data.fill_codes import warn_of_fill_codes
@@ -25,7 +27,7 @@ from mixfield.data.netcdf.axes import (
 )
 from mixfield.data.netcdf.file import attribute, is_netcdf, opened
 from mixfield.data.netcdf.groups import own_name
-from mixfield.data.netcdf.points import netcdf_points, present
+from mixfield.data.netcdf.points import netcdf_points, present, variables_for, with_crs, with_trend
 from mixfield.data.netcdf.slices import (
     completed,
     coordinate_slice,
@@ -91,8 +93,7 @@ def read_targets(
     """
     path, time = Path(path), _one_time(at_time, data)
     if time is not None:
-        names = zip(selection.covariates, _are_the_time(data), strict=True)
-        selection = replace(selection, covariates=tuple(name for name, is_time in names if not is_time))
+        selection = _without_the_time(selection, data)
     with reading(path):
         read = _netcdf_targets if is_netcdf(path) else _table_targets
         targets = read(path, data, selection, check_size, timed=time is None)
@@ -122,6 +123,11 @@ def _are_the_time(data: Observations) -> list[bool]:
     return [data.time is not None and np.array_equal(column, data.time) for column in columns]
 
 
+def _without_the_time(selection: Selection, data: Observations) -> Selection:
+    names = zip(selection.covariates, _are_the_time(data), strict=False)
+    return replace(selection, covariates=tuple(name for name, is_time in names if not is_time))
+
+
 def _at_time(targets: Targets, time: float | None, data: Observations) -> Targets:
     """With this one time for every target, if it is given."""
     if time is None:
@@ -145,7 +151,8 @@ def _at_time(targets: Targets, time: float | None, data: Observations) -> Target
 def _table_targets(
     path: Path, data: Observations, selection: Selection, check_size: CheckSize, *, timed: bool
 ) -> Targets:
-    points = table_targets(path, data.description, selection.covariates, timed=timed)
+    points = table_targets(path, data.description, selection, timed=timed)
+    check_defined(points)
     filters.require_finite(
         points, "a missing or infinite number, and every target needs all of its own: mend or remove it"
     )
@@ -186,7 +193,8 @@ def _netcdf_targets(
     path: Path, data: Observations, selection: Selection, check_size: CheckSize, *, timed: bool
 ) -> Targets:
     with opened(path) as dataset:
-        covariates = [named(dataset, name, "--covariates") for name in selection.covariates]
+        wanted = Wanted.of(selection, partial(has, dataset))
+        covariates = list((sources := variables_for(dataset, wanted)).values())
         times = [name for name in time_names(data.description) if has_time(dataset, name)]
         time = time_variable(dataset, times[0], "--time") if times and timed else None
         on_line = len(data.description.names) == 1
@@ -207,6 +215,8 @@ def _netcdf_targets(
         check_room(cells * _BYTES_FOR_A_CELL, f"its {cells:,} cells", "give a coarser or smaller grid")
         points = in_degrees(netcdf_points(dataset, coordinates, covariates, chosen, sizes, time))
         frame = _frame(dataset, points, chosen, spatial)
+        points = with_crs(points, frame, str(next(iter(frame.data_vars), "")))
+        points = with_trend(points, wanted, list(sources), data.description)
         for variable in [*present(time), *coordinates * on_line]:
             part, about = time_slice(variable, chosen)
             if variable is time or holds_dates(about):
@@ -216,6 +226,7 @@ def _netcdf_targets(
         points = points.noting(f"its {times[0]} is not used, since --at-time gives the time")
     points = filters.drop_without_time_or_error(points)
     points = filters.drop_missing(points, points.columns(), "coordinate or covariate")
+    check_defined(points)
     filters.require_finite(points, "an infinite number: mend it, or mark it as missing")
     check_size(len(points.rows))
     points = in_units_of(warn_of_fill_codes(points), data)
@@ -305,9 +316,16 @@ def grid_targets(
     steps: tuple[float, ...],
     check_size: CheckSize = lambda _: None,
     at_time: str | None = None,
+    selection: Selection | None = None,
 ) -> Targets:
-    """The multiples of each step that cover the data. A single step serves for both x and y."""
-    if len(data.description.names) > 2 or not all(_are_the_time(data)):
+    """The multiples of each step that cover the data. A single step serves for both x and y.
+
+    The `selection`'s terms may be of the coordinates, of the time as it stands, or of rasters.
+    """
+    names, selection = data.description.names, _without_the_time(selection or Selection(), data)
+    wanted = Wanted.of(selection, lambda name: bool(matches(name, names)))
+    lacking = not (selection.covariates or selection.factors or all(_are_the_time(data)))
+    if len(names) > 2 or lacking or wanted.categorical or not all(map(wanted.has, wanted.numeric)):
         raise InputError(
             "--resolution gives no heights or covariates: give targets that have them, with --at"
         )
@@ -351,6 +369,15 @@ def grid_targets(
         description=data.description,
         notes=(f"{' x '.join(str(len(line)) for line in lines.values())} targets: {', '.join(spans)}",),
     )
+    coordinate = dict(zip(names, locations.T, strict=True))
+    points = wanted.added_to(
+        points,
+        lambda name: coordinate[matches(name, names)[0]],
+        coordinate.__getitem__,
+        data.description.factors,
+    )
+    points = filters.drop_missing(points, points.columns(), "covariate")
+    check_defined(points)
     points, places = _placed(points, data, shift=False)
     sizes = {name: len(lines[name]) for name in reversed(lines)}
-    return _at_time(Targets(points, frame, sizes, slice(None), places), time, data)
+    return _at_time(Targets(points, frame, sizes, points.rows - 1, places), time, data)

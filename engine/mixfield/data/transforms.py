@@ -39,9 +39,9 @@ def remove_plane(locations: Floats, values: Floats) -> Floats:
 
 
 def standardise(values: Floats) -> Floats:
-    """Give each field mean 0 and standard deviation 1."""
-    if np.any(np.ptp(values, axis=-1) == 0):
+    """Give each field mean 0 and standard deviation 1. Beside a second variable, some values may be NaN."""
+    if np.any(np.nanmin(values, axis=-1) == np.nanmax(values, axis=-1)):
         raise InputError("the values are constant, so they cannot be standardised: choose other data")
-    centred = values - values.mean(axis=-1, keepdims=True)
-    scaled: Floats = centred / centred.std(axis=-1, keepdims=True)
+    centred = values - np.nanmean(values, axis=-1, keepdims=True)
+    scaled: Floats = centred / np.nanstd(centred, axis=-1, keepdims=True)
     return scaled

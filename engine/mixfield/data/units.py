@@ -9,6 +9,7 @@ from mixfield.arrays import Floats
 from mixfield.data.dates import calendar_of
 from mixfield.data.description import Attributes, holds_dates
 from mixfield.data.observations import Observations
+from mixfield.data.raster import crs
 from mixfield.errors import InputError
 
 _METRES = {
@@ -90,6 +91,11 @@ def in_units_of(points: Observations, data: Observations) -> Observations:
     if points.locations.shape[1] == 1:
         _check_same_clock(
             points.description.coordinates[0], data.description.coordinates[0], points.description.names[0]
+        )
+    if crs.differ(points.description.crs, data.description.crs):
+        raise InputError(
+            f"it is in {crs.parse(points.description.crs).name}, and the data are in "
+            f"{crs.parse(data.description.crs).name}: reproject one of them, as with gdalwarp"
         )
     own, wanted = system_of(points), system_of(data)
     if own and wanted and own != wanted:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixfield.arrays import Floats
+from mixfield.arrays import Floats, Indices
 from mixfield.errors import InputError, RepeatedLocationsError
 from mixfield.model.sites import Sites, repeated
 
@@ -25,7 +25,12 @@ def _dates_in_days(given: Any) -> Any:
     return array / np.timedelta64(1, "D") if array.dtype.kind == "m" else given
 
 
-def _finite(name: str, given: ArrayLike) -> Floats:
+def as_numbers(name: str, given: ArrayLike) -> Floats:
+    """A column that may have missing values."""
+    return _finite(f"values of {name}", given, missing=True)
+
+
+def _finite(name: str, given: ArrayLike, missing: bool = False) -> Floats:
     if np.ma.is_masked(given):
         raise InputError(f"the {name} have masked entries: leave those points out")
     try:
@@ -34,8 +39,9 @@ def _finite(name: str, given: ArrayLike) -> Floats:
         array = np.array(_dates_in_days(given), np.float64)
     except (TypeError, ValueError) as error:
         of_dates = ". Convert any dates in text with pandas.to_datetime" * name.endswith("times")
+        of_dates += ". Name any column of categories in Model(factors=...)" * name.endswith("covariates")
         raise InputError(f"the {name} are not an array of real numbers: {error}{of_dates}") from error
-    if len(bad := np.argwhere(~np.isfinite(array))):
+    if len(bad := np.argwhere(np.isinf(array) if missing else ~np.isfinite(array))):
         raise InputError(
             f"the {name} hold {len(bad)} numbers that are not finite, the first at index "
             f"{', '.join(map(str, bad[0]))}: leave those points out"
@@ -83,9 +89,9 @@ def as_errors(given: ArrayLike, n: int) -> Floats:
     return errors
 
 
-def as_field(given: ArrayLike) -> Floats:
-    """One field, as a single replicate."""
-    values = _finite("values", given)
+def as_field(given: Any, missing: bool = False) -> Floats:
+    """One field, as a single replicate. With `missing`, NaN is allowed."""
+    values = _finite("values", given, missing)
     if values.ndim != 1:
         raise InputError(
             f"the values have shape {values.shape}: give one value a point, "
@@ -94,13 +100,32 @@ def as_field(given: ArrayLike) -> Floats:
     return values[None]
 
 
-def as_replicates(given: ArrayLike, n: int) -> Floats:
-    values = _finite("values", given)
+def as_replicates(given: ArrayLike, n: int, missing: bool = False) -> Floats:
+    values = _finite("values", given, missing)
     if values.ndim != 2 or values.shape[1] != n or not len(values):
         raise InputError(
             f"the values have shape {values.shape}: give each replicate one for each of {n} points"
         )
     return values
+
+
+def as_second_variable(given: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    values = _finite("second variable's values", given, missing=True)
+    if values.shape not in (shape, shape[1:]):
+        raise InputError(
+            f"the second variable has shape {values.shape}: give a value for each of {shape[1]} points, "
+            "with NaN where it is missing"
+        )
+    return np.broadcast_to(values, shape)
+
+
+def rows_with_values(values: Floats, name: str) -> Indices:
+    present = ~np.isnan(values)
+    if (present != present[0]).any():
+        raise InputError(f"the {name} are missing at other points in each replicate: take them one by one")
+    if not present.any():
+        raise InputError(f"the {name} are all missing: co-kriging needs some of each variable")
+    return np.flatnonzero(present[0])
 
 
 def as_covariates(given: ArrayLike | None, n: int, name: str = "covariates") -> Floats:
@@ -115,12 +140,12 @@ def check_count(name: str, value: int, least: int = 1) -> None:
         raise InputError(f"{name} is {value}: it must be at least {least}")
 
 
-def check_distinct(sites: Sites) -> None:
-    """For a model with no nugget. A known error keeps a site apart from its repeats."""
+def check_distinct(sites: Sites, numbers: Indices) -> None:
+    """For a model with no nugget. A known error keeps a site apart from its repeats. `numbers` name them."""
     if not len(repeated(sites.points[rows := sites.exact])):
         return
     _, place, counts = np.unique(sites.points[rows], axis=0, return_inverse=True, return_counts=True)
     groups: dict[int, list[int]] = {}
     for row in np.flatnonzero(counts[place] > 1):
-        groups.setdefault(place[row], []).append(int(rows[row]))
+        groups.setdefault(place[row], []).append(int(numbers[rows[row]]))
     raise RepeatedLocationsError(list(groups.values()))

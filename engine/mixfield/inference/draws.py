@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
 
 from mixfield.arrays import Floats
 from mixfield.errors import NumericalError
-from mixfield.inference.problem import Problem
-from mixfield.inference.settings import Compute, Theta
+from mixfield.inference.evaluation import NormalValues
+from mixfield.inference.settings import Compute
 from mixfield.inference.targets import TargetSites
+from mixfield.inference.universal import NormalField
 from mixfield.model.correlation import Correlation
+from mixfield.model.sites import Sites
 from mixfield.solver.making import make_solver
 
 DRAWS_AT_ONCE = 16
@@ -32,37 +35,35 @@ def from_covariance(covariance: Floats, draws: int, seed: int, precision: str) -
 
 
 def by_kriging_residuals(
-    problem: Problem, theta: Theta, compute: Compute, targets: TargetSites, draws: int, seed: int
+    field: NormalField, compute: Compute, targets: TargetSites, draws: int, seed: int
 ) -> Floats:
     """Each is a free draw at the sites and the targets, plus the kriging of what it leaves of the data."""
-    correlation, variance = Correlation.of(problem.model, theta), theta["variance"]
-    at_sites, drawn = _free_draws(problem, correlation, compute, targets.points, draws, seed)
-    at_sites *= math.sqrt(variance)
-    drawn *= math.sqrt(variance)
-    solver = make_solver(problem.sites, compute, correlation)
+    deviation, (basis, known) = math.sqrt(field.variance), field.split(targets.basis)
+    at_sites, drawn = _free_draws(field.sites, field.correlation, compute, targets.points, draws, seed)
+    at_sites *= deviation
+    drawn *= deviation
+    solver = make_solver(field.sites, compute, field.correlation)
     for start in range(0, draws, DRAWS_AT_ONCE):
         some = slice(start, start + DRAWS_AT_ONCE)
-        left = problem.with_values(problem.values - at_sites[some])
-        beta = left.evaluate(solver, correlation, variance).coefficients.T
-        condition = solver.conditioner(
-            left.values.T - problem.trend.basis @ beta, targets.points, math.sqrt(variance)
-        )
-        drawn[some] += (targets.basis @ beta + condition(slice(None)).means).T
+        left, inner = field.values - at_sites[some], partial(solver.evaluate, field.correlation)
+        beta = NormalValues(field.basis, left).evaluate(inner, field.variance)[0].coefficients.T
+        condition = solver.conditioner(left.T - field.basis @ beta, targets.points, deviation)
+        drawn[some] += (basis @ beta + condition(slice(None)).means).T + known
     return drawn
 
 
 def _free_draws(
-    problem: Problem, correlation: Correlation, compute: Compute, targets: Floats, draws: int, seed: int
+    sites: Sites, correlation: Correlation, compute: Compute, targets: Floats, draws: int, seed: int
 ) -> tuple[Floats, Floats]:
     """With noise at the sites, and none at the targets. Places that have no noise are drawn only once."""
-    nuggets = correlation.nuggets(problem.sites)
+    nuggets = correlation.nuggets(sites)
     noises = np.concatenate([nuggets, np.zeros(len(targets))])
-    points = np.vstack([problem.sites.points, targets])
+    points = np.vstack([sites.points, targets])
     labels = np.where(noises > 0, np.arange(len(points)), -1)
     _, kept, rows = np.unique(np.column_stack([points, labels]), True, True, axis=0)
-    joint = replace(problem.sites, points=points[kept], error_variances=noises[kept])
+    joint = replace(sites, points=points[kept], error_variances=noises[kept])
     seeds = np.random.SeedSequence(seed).spawn(draws)
     white = np.array([np.random.default_rng(each).standard_normal(len(kept)) for each in seeds])
-    known = replace(correlation, noise=0.0, error_weight=1.0)
+    known = correlation.with_known_noise()
     fields = make_solver(joint, compute, known).simulate(known, white)
-    return fields[:, rows[: problem.n]], fields[:, rows[problem.n :]]
+    return fields[:, rows[: len(sites)]], fields[:, rows[len(sites) :]]

@@ -11,9 +11,9 @@ import numpy as np
 
 from mixfield.arrays import Floats
 from mixfield.devices.blas import serial_blas
-from mixfield.inference.kriging import Kriging
 from mixfield.inference.problem import Problem
 from mixfield.inference.settings import Compute, Theta
+from mixfield.inference.universal import Kriging
 from mixfield.solver.choice import in_fp64
 from mixfield.solver.compute import ITERATIVE
 from mixfield.solver.ordering import morton_order
@@ -31,11 +31,14 @@ class BestPredictor:
         """`problem` has the true model, with no trend. Its values play no part."""
         count = min(len(targets), MOST_TARGETS)
         self.rows = morton_order(targets)[np.arange(count) * len(targets) // count]
-        best = Kriging(
-            problem, theta, compute if compute.solver == ITERATIVE else in_fp64(compute), targets, time=time
-        )
+        compute = compute if compute.solver == ITERATIVE else in_fp64(compute)
+        best = Kriging.of(problem, theta, compute, targets, time=time)
         self._weights, self._least = best.weights(self.rows)
-        self._correlation, self._variance, self._sites = best.correlation, best.variance, problem.sites
+        self._correlation, self._variance, self._sites = (
+            best.field.correlation,
+            best.field.variance,
+            problem.sites,
+        )
 
     @serial_blas()
     def mloe_and_mmom(self, fitted: Kriging) -> tuple[float, float]:
@@ -43,7 +46,7 @@ class BestPredictor:
         weights, claimed = fitted.weights(self.rows)
         # The best predictor's error is uncorrelated with the data, so any other adds d^T C d to its variance.
         d = weights - self._weights
-        product = fitted.solver.multiply(self._correlation, fitted.problem.sites.points, d)
+        product = fitted.solver.multiply(self._correlation, fitted.field.sites.points, d)
         excess = self._variance * np.vecdot(
             d.T, (product + self._correlation.nuggets(self._sites)[:, None] * d).T
         )

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NotPositiveDefiniteError, caution
 from mixfield.inference.cautions import RESULT_VERSION
-from mixfield.inference.checks import as_field, rows_in
+from mixfield.inference.checks import rows_in
 from mixfield.inference.fingerprints import Fingerprint, fingerprint
 from mixfield.inference.fitted import Fit, caution_about_stored, fit_from_record
+from mixfield.inference.frames import by_name, one_field
 from mixfield.inference.journal import Journal, Replay, look_up
-from mixfield.inference.labels import check_same_rows
 from mixfield.inference.likelihood import fp64_logliks
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic
@@ -35,6 +35,7 @@ from mixfield.inference.sizes import check_size, replicates_in
 from mixfield.inference.uncertainty import Uncertainty, uncertainty
 from mixfield.model.correlation import Correlation
 from mixfield.model.fixed_tables import NoTableError
+from mixfield.model.model import NUGGETS
 from mixfield.solver.choice import has_fast_products, solver_for, unless_asked
 from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE
 from mixfield.solver.contract import Approximate, Solver
@@ -48,7 +49,7 @@ Found = TypeVar("Found")
 
 def fit(
     locations: ArrayLike,
-    values: ArrayLike,
+    values: ArrayLike | str | None = None,
     *,
     model: Model = Model(),
     compute: Compute = Compute(),
@@ -56,6 +57,7 @@ def fit(
     covariates: ArrayLike | None = None,
     time: ArrayLike | None = None,
     error: ArrayLike | None = None,
+    cokrige: ArrayLike | None = None,
     verify: bool = False,
     progress: Progress | None = None,
     journal: Journal | None = None,
@@ -65,10 +67,12 @@ def fit(
     A numerical failure raises no exception: it is reported in the result's `status` and `message`.
 
     Args:
-        locations: A row of one, two or three coordinates for each point.
+        locations: A row of one, two or three coordinates for each point. Or a data frame or a labelled
+            array that holds the values too, which are then given by name.
         covariates: Further columns of the trend, with a row for each point.
         time: Each value's time, for a model of space and time. Dates are taken in days.
         error: The known standard deviation of each value's measurement error.
+        cokrige: A second variable's values, for the bivariate Matérn. Either may be NaN in a row.
         verify: Evaluate once more in FP64 at the estimate, and report the difference.
         journal: Receives each finished evaluation and fit. Given again, it spares that work.
 
@@ -81,16 +85,17 @@ def fit(
     >>> abs(fit.theta["range"] - 0.1) < 2 * fit.standard_errors["range"]
     True
     """
-    check_same_rows(locations, values=values)
+    locations, field, covariates = one_field(locations, values, model, covariates, cokrige)
     (result,) = fit_replicates(
         locations,
-        as_field(values),
+        field,
         model=model,
         compute=compute,
         search=search,
         covariates=covariates,
         time=time,
         error=error,
+        cokrige=cokrige,
         verify=verify,
         progress=progress,
         journal=journal,
@@ -109,6 +114,7 @@ def fit_replicates(
     covariates: ArrayLike | None = None,
     time: ArrayLike | None = None,
     error: ArrayLike | None = None,
+    cokrige: ArrayLike | None = None,
     verify: bool = False,
     progress: Progress | None = None,
     journal: Journal | None = None,
@@ -127,7 +133,8 @@ def fit_replicates(
     check_size(rows_in(locations), compute, replicates_in(values), verify, together=search.method == "fused")
     if model.trend is None and search.method == "paper":
         model = replace(model, trend="none")
-    problem = Problem(locations, values, model, covariates, time, error)
+    locations, values, covariates = by_name(locations, values, model, covariates)
+    problem = Problem(locations, values, model, covariates, time, error, cokrige)
     fits = _Fitter(problem, compute, search, progress, journal).run()
     if verify:
         fits = [_verified(each, {} if journal is None else journal) for each in fits]
@@ -140,8 +147,8 @@ def fit_replicates(
 def _verified(result: Fit, journal: Journal) -> Fit:
     if result.theta is None or result.loglik is None:
         return result
-    data = (result.locations, result.values[None], result.model, result.covariates)
-    problem = Problem(*data, result.time, result.error)
+    problem = result._problem()
+    data = (result.locations, problem.values, result.model, result.covariates)
     key = fingerprint(*data, result.compute, result.theta, *problem.beside_locations) / "fp64"
     if (exact := look_up(journal, key)[0]) is None:
         try:
@@ -282,6 +289,12 @@ class _Fitter:
     def _fused(self) -> tuple[list[_Searched | str], float, float]:
         """What each replicate gets, or why nothing; and a replicate's share of factorizations and seconds."""
         count, start = len(self._problem.values), perf_counter()
+        if not self._problem.model.is_normal:
+            return (
+                ["a transform or a second variable leaves the replicates no grid to share"] * count,
+                0.0,
+                0.0,
+            )
         approximation = self._pilot.approximation(self._problem, self._constraints)
         objective = self._objective(self._problem, approximation.vecchia.typical)
         try:
@@ -325,12 +338,13 @@ class _Fitter:
         theta = loglik = None
         errors = Uncertainty(dict.fromkeys(constraints.free), None, None)
         coefficients: tuple[float, ...] = ()
+        coefficient_errors: tuple[float, ...] = ()
         if outcome.point is not None and outcome.evaluation is not None:
             correlation, evaluation = outcome.point.correlation, outcome.evaluation
             variance = float(evaluation.variances(outcome.point.variance)[0])
-            found = {"variance": variance, "nugget": correlation.noise * variance, **correlation.theta}
+            found = correlation.parameters(problem.model, variance)
             theta = {name: found[name] for name in constraints.parameters} | constraints.fixed
-            errors = uncertainty(searched.vecchia, problem.model, theta, constraints.free, outcome.at_bound)
+            errors = uncertainty(searched.vecchia, problem, theta, constraints.free, outcome.at_bound)
             loglik = float(evaluation.logliks(variance)[0])
             if status == "converged" and outcome.at_bound:
                 far = correlation.at(problem.extent.diameter) > 0.5
@@ -342,11 +356,18 @@ class _Fitter:
                 message = of_bounds = ""
             if "variance" in constraints.free and is_only_errors(problem, variance + found["nugget"]):
                 of_bounds, message, found_noise = ONLY_ERRORS, "", False
-            if not constraints.has_nugget:
-                del theta["nugget"]
+            theta = {
+                name: value
+                for name, value in theta.items()
+                if constraints.fixed.get(name) != 0 or name not in NUGGETS
+            }
+            coefficient_errors = errors.of_trend(problem, evaluation, variance)
             coefficients = problem.trend.coefficients(evaluation.coefficients[0])
         return {
-            **{name: value for name, value in asdict(errors).items() if name != "note"},
+            **{
+                name: getattr(errors, name)
+                for name in ("standard_errors", "microergodic", "microergodic_error")
+            },
             "status": status,
             "message": "; ".join(filter(None, (of_bounds, message, NOISE * found_noise, errors.note, note))),
             "method": searched.method,
@@ -354,6 +375,7 @@ class _Fitter:
             "loglik": loglik,
             "at_bound": outcome.at_bound,
             "coefficients": coefficients,
+            "coefficient_errors": coefficient_errors,
             "arithmetic": asdict(searched.arithmetic),
             "result_version": searched.result_version,
         }

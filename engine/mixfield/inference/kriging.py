@@ -1,39 +1,30 @@
-"""Universal kriging and conditional simulation."""
+"""Kriging and conditional simulation, from a caller's data and targets."""
 
 import math
+from dataclasses import replace
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from mixfield.arrays import Floats, Indices
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import InputError, shown
 from mixfield.inference.checks import (
-    as_field,
     check_count,
     rows_in,
 )
 from mixfield.inference.draws import DRAWS_AT_ONCE, by_kriging_residuals, from_covariance
-from mixfield.inference.labels import (
-    check_same_rows,
-)
-from mixfield.inference.problem import Problem
+from mixfield.inference.problem import Problem, problem_of_one
 from mixfield.inference.results import Prediction, Simulation
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
 from mixfield.inference.sizes import check_size
 from mixfield.inference.targets import TargetSites
+from mixfield.inference.universal import Kriging, NormalField
 from mixfield.linalg.grid import parse_grid
-from mixfield.model.correlation import Correlation
+from mixfield.model.blocks import Block
 from mixfield.solver.choice import solver_for, unless_asked
 from mixfield.solver.compute import ITERATIVE
-from mixfield.solver.contract import Conditional
 from mixfield.solver.iterative.efforts import bytes_to_krige
-from mixfield.solver.making import make_solver
 from mixfield.solver.memory import check_room
-from mixfield.solver.ordering import morton_order
 
-_TARGETS_IN_BLOCK = (64, 1024)
-_NUMBERS_IN_BLOCK = 2**24
 _MOST_SIMULATED = 20_000
 # Its coordinates, trend, place in the order and results, with the copies that writing them makes.
 _BYTES_FOR_A_TARGET = 200
@@ -63,81 +54,48 @@ def check_targets(n: int, count: int, draws: int = 0, compute: Compute = Compute
         check_room(needed, f"{count:,} targets from {n:,} points", "use a coarser grid, or fewer points")
 
 
-class Kriging:
-    """With r the correlations to a target, x its trend columns and h = x - X^T K^-1 r:
-
-    mean = r^T K^-1 z + h^T beta        variance / sigma^2 = 1 - r^T K^-1 r + h^T (X^T K^-1 X)^-1 h
-    """
-
-    def __init__(
-        self,
-        problem: Problem,
-        theta: Theta,
-        compute: Compute,
-        targets: ArrayLike,
-        covariates: ArrayLike | None = None,
-        time: ArrayLike | None = None,
-    ) -> None:
-        self.problem, self.targets = problem, TargetSites.of(problem, targets, covariates, time)
-        theta = problem.complete(theta)
-        self.correlation = Correlation.of(problem.model, theta)
-        self.solver = make_solver(problem.sites, compute, self.correlation)
-        self.variance, self._nugget = theta["variance"], theta["nugget"]
-        evaluation, of_trend = problem.evaluate_with_trend(self.solver, self.correlation, self.variance)
-        self._beta = evaluation.coefficients[0]
-        residuals = problem.values[0] - problem.trend.basis @ self._beta
-        self._columns = np.column_stack([problem.trend.basis, residuals])
-        self._condition = self.solver.conditioner(
-            self._columns, self.targets.points, math.sqrt(self.variance)
-        )
-        self._trend_root = np.linalg.inv(np.linalg.qr(of_trend, mode="r"))
-
-    def block(self, rows: Indices | slice) -> tuple[Floats, Floats, Conditional]:
-        """The means; g, with g g^T the trend's share of the covariance; and the field's share."""
-        basis, conditional = self.targets.basis[rows], self._condition(rows)
-        h = basis - conditional.means[:, :-1]
-        mean = basis @ self._beta + conditional.means[:, -1]
-        # At an observed site the answer is the observation itself, and not that plus rounding.
-        exact = (conditional.sites >= 0) & (np.abs(h) < 1e-12).all(axis=1)
-        h[exact], mean[exact] = 0.0, self.problem.values[0][conditional.sites[exact]]
-        return mean, h @ self._trend_root, conditional
-
-    def predict(self, refine: bool = False) -> Prediction:
-        mean, variance = np.empty((2, len(self.targets.points)))
-        # Targets that lie together share their neighbours.
-        order = morton_order(self.correlation.coordinates(self.targets.points))
-        block = int(np.clip(_NUMBERS_IN_BLOCK // self.problem.n // 64 * 64, *_TARGETS_IN_BLOCK))
-        for start in range(0, len(order), block):
-            rows = order[start : start + block]
-            mean[rows], of_trend, conditional = self.block(rows)
-            variance[rows] = self.variance * (conditional.variances + np.vecdot(of_trend, of_trend))
-        return Prediction(
-            mean=np.where(variance == 0, mean, self._refined_means()) if refine else mean,
-            variance=np.maximum(variance, 0.0),
-            clipped=int(np.sum(variance < 0)),
-            arithmetic=self.solver.arithmetic,
-            nugget=self._nugget,
-        )
-
-    def weights(self, rows: Indices) -> tuple[Floats, Floats]:
-        """For a few targets: the weights of the observations, a column for each, and the variances."""
-        _, of_trend, conditional = self.block(rows)
-        variance = self.variance * (conditional.variances + np.vecdot(of_trend, of_trend))
-        return conditional.weights(self.problem.trend.basis @ (self._trend_root @ of_trend.T)), variance
-
-    def _refined_means(self) -> Floats:
-        solved = self.solver.solve(self._columns, refine=True)
-        gram = self.problem.trend.basis.T @ solved
-        step = np.linalg.solve(gram[:, :-1], gram[:, -1])
-        weights = solved[:, -1] - solved[:, :-1] @ step
-        field = self.solver.multiply(self.correlation, self.targets.points, weights[:, None])
-        return np.asarray(self.targets.basis @ (self._beta + step) + field[:, 0])
+@serial_blas()
+def predict_from(
+    problem: Problem,
+    theta: Theta,
+    compute: Compute,
+    at: TargetSites,
+    refine: bool = False,
+    block: float | None = None,
+) -> Prediction:
+    check_targets(problem.n, len(at.points), compute=compute)
+    if block is not None and refine:
+        raise InputError("refinement is for points, and not for blocks: use precision 100D instead")
+    square = None if block is None else Block.of(block, problem.sites, problem.extent.spacing)
+    if square and solver_for(compute, problem.n) == ITERATIVE:
+        check_targets(problem.n, len(at.points) * len(square.weights), compute=compute)
+    kriging = Kriging(NormalField.of(problem, theta, compute), compute, at.points, at.basis, square)
+    return replace(kriging.predict(refine), block=block, _labels=at.labels)
 
 
 @serial_blas()
+def draw_from(
+    problem: Problem, theta: Theta, compute: Compute, at: TargetSites, draws: int, seed: int
+) -> Simulation:
+    check_count("draws", draws)
+    check_count("seed", seed, least=0)
+    check_targets(problem.n, len(at.points), draws, compute)
+    compute = unless_asked(compute)
+    field = NormalField.of(problem, theta, compute)
+    if compute.solver == ITERATIVE:
+        drawn = by_kriging_residuals(field, compute, at, draws, seed)
+    else:
+        mean, of_trend, conditional = Kriging(field, compute, at.points, at.basis).batch(slice(None))
+        covariance = conditional.covariance()
+        covariance += of_trend @ of_trend.T
+        drawn = mean + math.sqrt(field.variance) * from_covariance(covariance, draws, seed, compute.precision)
+    link = field.origin.link(at.basis)
+    return Simulation(locations=at.locations, values=drawn, time=at.time, _link=link, _labels=at.labels)
+
+
 def predict(
     locations: ArrayLike,
-    values: ArrayLike,
+    values: ArrayLike | str | None,
     targets: ArrayLike,
     theta: Theta,
     *,
@@ -148,16 +106,20 @@ def predict(
     time: ArrayLike | None = None,
     target_time: ArrayLike | None = None,
     error: ArrayLike | None = None,
+    cokrige: ArrayLike | None = None,
     refine: bool = False,
+    block: float | None = None,
 ) -> Prediction:
     """Krige at `targets`, with the parameters `theta` taken as known.
 
-    The targets are taken a block at a time, so memory does not grow with n times their number.
+    The targets are taken a batch at a time, so memory does not grow with n times their number.
 
     Args:
         time, target_time: For a model of space and time: a time for each point, or one for them all.
         error: The known standard deviation of each value's measurement error.
         refine: Bring the means to FP64 accuracy by iterative refinement. The variances stay the factor's.
+        cokrige: A second variable's values. Either may be NaN in a row, and the first is predicted.
+        block: Predict the average over a square of this width about each target.
 
     At an observed site the prediction is the observation. Far from the data it is the trend, here zero:
 
@@ -169,15 +131,15 @@ def predict(
     """
     check_settings(model=model, compute=compute)
     check_targets(rows_in(locations), rows_in(targets), compute=compute)
-    check_same_rows(locations, values=values)
-    problem = Problem(locations, as_field(values), model, covariates, time, error)
-    return Kriging(problem, theta, compute, targets, target_covariates, target_time).predict(refine)
+    problem = problem_of_one(locations, values, model, covariates, time, error, cokrige)
+    at = TargetSites.of(problem, targets, target_covariates, target_time)
+    return predict_from(problem, theta, compute, at, refine, block)
 
 
 @serial_blas()
 def simulate_conditional(
     locations: ArrayLike,
-    values: ArrayLike,
+    values: ArrayLike | str | None,
     targets: ArrayLike,
     theta: Theta,
     *,
@@ -188,6 +150,7 @@ def simulate_conditional(
     time: ArrayLike | None = None,
     target_time: ArrayLike | None = None,
     error: ArrayLike | None = None,
+    cokrige: ArrayLike | None = None,
     draws: int = 1,
     seed: int = 0,
 ) -> Simulation:
@@ -207,15 +170,6 @@ def simulate_conditional(
     check_count("seed", seed, least=0)
     check_settings(model=model, compute=compute)
     check_targets(rows_in(locations), rows_in(targets), draws, compute)
-    check_same_rows(locations, values=values)
-    problem = Problem(locations, as_field(values), model, covariates, time, error)
-    if compute.solver == ITERATIVE:
-        at = TargetSites.of(problem, targets, target_covariates, target_time)
-        drawn = by_kriging_residuals(problem, problem.complete(theta), compute, at, draws, seed)
-        return Simulation(locations=at.locations, values=drawn, time=at.time)
-    kriging = Kriging(problem, theta, unless_asked(compute), targets, target_covariates, target_time)
-    mean, of_trend, conditional = kriging.block(slice(None))
-    covariance = conditional.covariance()
-    covariance += of_trend @ of_trend.T
-    drawn = mean + math.sqrt(kriging.variance) * from_covariance(covariance, draws, seed, compute.precision)
-    return Simulation(locations=kriging.targets.locations, values=drawn, time=kriging.targets.time)
+    problem = problem_of_one(locations, values, model, covariates, time, error, cokrige)
+    at = TargetSites.of(problem, targets, target_covariates, target_time)
+    return draw_from(problem, theta, compute, at, draws, seed)

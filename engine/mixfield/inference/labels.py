@@ -26,6 +26,12 @@ def _axes(names: Sequence[str]) -> str:
     return "".join(next((axis for axis in _AXES if _AXES[axis].fullmatch(name)), "?") for name in names)
 
 
+def plane_among(names: Sequence[str]) -> list[str]:
+    """The one name that is an x and the one that is a y, or else nothing."""
+    found = [[name for name in names if _axes([name]) == axis] for axis in "xy"]
+    return [own[0] for own in found] if all(len(own) == 1 for own in found) else []
+
+
 def check_longitude_first(names: Sequence[str], what: str) -> None:
     if _axes(names) == "yx" and names[0].lower().startswith("lat"):
         raise InputError(
@@ -100,8 +106,11 @@ def split_column(table: Any, name: object, given: Any, keyword: str) -> tuple[An
         rest = table[[each for each in column_names(table) if each != name]]
         return rest, table[name] if given is None else given
     if name and given is None:
-        column = f", or a data frame with the column {name!r}" * isinstance(name, str)
-        raise InputError(
-            f"the model has {keyword.removeprefix('target_')}s, and none are given: give {keyword}={column}"
+        what = (
+            "a second variable, and none is"
+            if keyword == "cokrige"
+            else f"{keyword.removeprefix('target_')}s, and none are"
         )
+        column = f", or a data frame with the column {name!r}" * isinstance(name, str)
+        raise InputError(f"the model has {what} given: give {keyword}={column}")
     return table, given

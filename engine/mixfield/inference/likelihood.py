@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from mixfield.arrays import Floats
 from mixfield.devices.blas import serial_blas
 from mixfield.errors import NumericalError
-from mixfield.inference.checks import as_field, rows_in
-from mixfield.inference.labels import check_same_rows
+from mixfield.inference.checks import rows_in
+from mixfield.inference.frames import by_name, one_field
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Likelihood
 from mixfield.inference.settings import Compute, Model, Theta, check_settings
@@ -21,7 +21,7 @@ from mixfield.solver.making import make_solver
 
 def loglik(
     locations: ArrayLike,
-    values: ArrayLike,
+    values: ArrayLike | str | None,
     theta: Theta,
     *,
     model: Model = Model(),
@@ -29,6 +29,7 @@ def loglik(
     covariates: ArrayLike | None = None,
     time: ArrayLike | None = None,
     error: ArrayLike | None = None,
+    cokrige: ArrayLike | None = None,
     repeat: int = 1,
     verify: bool = False,
 ) -> Likelihood:
@@ -37,10 +38,12 @@ def loglik(
     It is -(n log 2 pi + log det C + r^T C^-1 r) / 2, where r is the values less their best-fitting trend.
 
     Args:
-        locations: A row of one, two or three coordinates for each point.
+        locations: A row of one, two or three coordinates for each point. Or a data frame or a labelled
+            array that holds the values too, which are then given by name.
         covariates: Further columns of the trend, with a row for each point.
         time: Each value's time, for a model of space and time. Dates are taken in days.
         error: The known standard deviation of each value's measurement error.
+        cokrige: A second variable's values, for the bivariate Matérn. Either may be NaN in a row.
         repeat: How many whole evaluations to time.
         verify: Evaluate once more in FP64, and report the difference.
 
@@ -52,16 +55,17 @@ def loglik(
     >>> round(result.loglik, 4)
     -4.3379
     """
-    check_same_rows(locations, values=values)
+    locations, field, covariates = one_field(locations, values, model, covariates, cokrige)
     (result,) = loglik_replicates(
         locations,
-        as_field(values),
+        field,
         theta,
         model=model,
         compute=compute,
         covariates=covariates,
         time=time,
         error=error,
+        cokrige=cokrige,
         repeat=repeat,
         verify=verify,
     )
@@ -79,6 +83,7 @@ def loglik_replicates(
     covariates: ArrayLike | None = None,
     time: ArrayLike | None = None,
     error: ArrayLike | None = None,
+    cokrige: ArrayLike | None = None,
     repeat: int = 1,
     verify: bool = False,
 ) -> list[Likelihood]:
@@ -94,16 +99,18 @@ def loglik_replicates(
     check_settings(model=model, compute=compute)
     check_repeat(repeat)
     check_size(rows_in(locations), compute, replicates_in(values), verify)
-    problem = Problem(locations, values, model, covariates, time, error)
+    locations, values, covariates = by_name(locations, values, model, covariates)
+    problem = Problem(locations, values, model, covariates, time, error, cokrige)
     theta = problem.complete(theta)
     correlation = Correlation.of(problem.model, theta)
     solver = make_solver(problem.sites, compute, correlation, len(problem.values))
     seconds = []
     for _ in range(repeat):
         start = perf_counter()
-        evaluation = problem.evaluate(solver, correlation, theta["variance"])
+        found = [batch.evaluate(solver, correlation, theta["variance"]) for batch in problem.batches()]
         seconds.append(perf_counter() - start)
-    logliks, arithmetic = evaluation.logliks(theta["variance"]), solver.arithmetic
+    logliks = np.concatenate([each.logliks(theta["variance"]) for each in found])
+    in_basis, arithmetic = np.vstack([each.coefficients for each in found]), solver.arithmetic
     if not np.isfinite(logliks).all():
         raise NumericalError("the log-likelihood overflows: rescale the values, or raise the variance")
     del solver  # The FP64 matrix takes its place.
@@ -117,11 +124,12 @@ def loglik_replicates(
             arithmetic=arithmetic,
             fp64_error=miss,
         )
-        for value, coefficients, miss in zip(logliks, evaluation.coefficients, errors, strict=True)
+        for value, coefficients, miss in zip(logliks, in_basis, errors, strict=True)
     ]
 
 
 def fp64_logliks(problem: Problem, theta: Theta, compute: Compute) -> Floats:
     correlation = Correlation.of(problem.model, theta)
     solver = make_solver(problem.sites, in_fp64(compute), correlation)
-    return problem.evaluate(solver, correlation, theta["variance"]).logliks(theta["variance"])
+    found = (batch.evaluate(solver, correlation, theta["variance"]) for batch in problem.batches())
+    return np.concatenate([each.logliks(theta["variance"]) for each in found])

@@ -1,66 +1,39 @@
 """Data and model together, and the likelihood that any solver gives them."""
 
 import copy
-import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixfield.arrays import Floats
+from mixfield.arrays import Floats, Indices
+from mixfield.errors import NotPositiveDefiniteError
+from mixfield.inference import marginals
 from mixfield.inference.checks import (
     as_covariates,
     as_errors,
     as_locations,
     as_replicates,
+    as_second_variable,
     as_times,
     check_distinct,
+    rows_with_values,
 )
+from mixfield.inference.evaluation import Evaluation, Inner
+from mixfield.inference.frames import one_field
 from mixfield.inference.labels import check_longitude_first, check_same_rows, column_names, split_column
 from mixfield.inference.settings import Model, Theta
+from mixfield.inference.tukey import Tukey
 from mixfield.model.correlation import Correlation
 from mixfield.model.extent import Extent
 from mixfield.model.sites import Sites
-from mixfield.model.trend import Trend
-from mixfield.solver.contract import Solver
+from mixfield.model.terms import Design, Levels, check_intercept
+from mixfield.model.trend import PairedTrend, Trend
+from mixfield.solver.contract import Approximate, Solver, Summarise, Summary
 
-
-@dataclass(frozen=True)
-class Evaluation:
-    """All that one evaluation says, for every replicate and for any variance.
-
-    Attributes:
-        log_determinant: Of K; under REML, of the correlation among orthonormal contrasts.
-        squares: The residuals' r^T K^-1 r, for each replicate.
-        coefficients: The trend's, in its basis, with a row for each replicate.
-        freedom: n; under REML, less the number of coefficients.
-    """
-
-    log_determinant: float
-    squares: Floats
-    coefficients: Floats
-    freedom: int
-
-    def to_json(self) -> list[Any]:
-        return [self.log_determinant, self.squares.tolist(), self.coefficients.tolist(), self.freedom]
-
-    @classmethod
-    def from_json(cls, record: list[Any]) -> "Evaluation":
-        return cls(record[0], np.array(record[1]), np.array(record[2]), record[3])
-
-    def replicate(self, index: int) -> "Evaluation":
-        return replace(self, squares=self.squares[[index]], coefficients=self.coefficients[[index]])
-
-    def variances(self, given: float | None) -> Floats:
-        """The given variance, or else the one that maximises each replicate's likelihood."""
-        return self.squares / self.freedom if given is None else np.full(len(self.squares), given)
-
-    def logliks(self, variance: float | None) -> Floats:
-        variances = self.variances(variance)
-        scale = self.freedom * np.log(2 * math.pi * variances)
-        return np.asarray(-(scale + self.log_determinant + self.squares / variances) / 2)
+# What the last of Newton's steps in a trend may gain, which is added to the value and leaves far less error.
+_LAST_GAIN_IN_FP64, _LAST_GAIN_IN_A_SEARCH, _LAST_GAIN = 1e-10, 1e-3, 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,22 +62,25 @@ class Placed:
         )
 
 
-def complete(model: Model, theta: Theta, locations: Floats, sites: Sites) -> dict[str, float]:
-    theta = model.complete(theta, locations.shape[1])
-    if not theta["nugget"]:
-        check_distinct(sites)
-    return theta
+def check_repeats(sites: Sites, nuggets: Theta, rows: Indices) -> None:
+    """Refuse repeats of a variable whose nugget is zero. `rows` has each site's place in the caller's data."""
+    for name, own in (("nugget", ~sites.second), ("nugget2", sites.second)):
+        if nuggets.get(name) == 0:
+            check_distinct(sites.take(np.flatnonzero(own)), rows[own])
 
 
 class Problem:
     """Checked replicates on shared sites.
 
     Attributes:
-        model: With its trend, and whether it has times and known errors, resolved.
+        model: With its trend, and whether it has times, known errors and a second variable, resolved.
         coordinate_names, covariate_names: Those of a data frame's columns. Arrays have none.
-        columns: The trend's basis, then each replicate less its least-squares trend. Taking that out
-            first changes no likelihood, and keeps a large mean from swamping the field.
-        least_squares: The coefficients taken out, with a row for each replicate.
+        index: That of the locations' data frame, if any.
+        factors: The levels of those among the covariates.
+        given, cokrige: Each variable's values, with a column for each row of the `locations`.
+        values: With a column for each of the n `sites`: those that the first variable has, then the second.
+        rows: Each site's row of the `locations`.
+        marginal: How the values become normal.
     """
 
     def __init__(
@@ -115,68 +91,115 @@ class Problem:
         covariates: ArrayLike | None = None,
         time: ArrayLike | None = None,
         error: ArrayLike | None = None,
+        cokrige: ArrayLike | None = None,
     ) -> None:
-        check_same_rows(locations, covariates=covariates, time=time, error=error)
+        check_same_rows(locations, covariates=covariates, time=time, error=error, cokrige=cokrige)
+        locations, cokrige = split_column(locations, model.cokrige, cokrige, "cokrige")
+        model = replace(model, cokrige=model.cokrige or cokrige is not None, covariates=(), factors=())
         placed, trend = Placed.of(locations, model, time, error), model.trend or "constant"
         self.model, self.sites = replace(placed.model, trend=trend), placed.sites
         self.locations, self.time, self.error = placed.locations, placed.time, placed.error
         self.coordinate_names, self.covariate_names = placed.names, column_names(covariates)
-        self.n = len(self.locations)
-        self.covariates = as_covariates(covariates, self.n)
-        self.trend = Trend(trend, self.locations, self.covariates, model.distance)
-        self.terms = self.trend.basis.shape[1]
-        self._hold(as_replicates(values, self.n))
+        self.index = getattr(locations, "index", None) if hasattr(locations, "iloc") else None
+        self.factors: Levels = covariates.levels if isinstance(covariates, Design) else {}
+        check_intercept(trend, self.factors)
+        count = len(self.locations)
+        self.covariates, self.rows = as_covariates(covariates, count), np.arange(count)
+        given = as_replicates(values, count, missing=cokrige is not None)
+        if cokrige is None:
+            self.trend = self._trend_at(slice(None))
+            self._hold(given, None)
+        else:
+            second = as_second_variable(cokrige, given.shape)
+            parts = rows_with_values(given, "values"), rows_with_values(second, "second variable's values")
+            self.sites, self.rows = self.sites.pair(*parts), np.concatenate(parts)
+            self.trend = PairedTrend(*map(self._trend_at, parts))
+            self._hold(given, second)
+        self.n, self.terms = self.trend.basis.shape
+
+    def _trend_at(self, rows: Indices | slice) -> Trend:
+        kind, distance = str(self.model.trend), self.model.distance
+        return Trend(kind, self.locations[rows], self.covariates[rows], distance, self.covariate_names)
+
+    def _hold(self, given: Floats, cokrige: Floats | None) -> None:
+        self.given, self.cokrige, self.values = given, cokrige, given
+        model, basis = self.model, self.trend.basis
+        self.marginal: marginals.Marginal
+        if cokrige is not None:
+            second = self.sites.second
+            self.values = np.hstack([given[:, self.rows[~second]], cokrige[:, self.rows[second]]])
+            self.marginal = marginals.TwoVariables(basis, self.values, model.reml, int(np.sum(~second)))
+        elif model.transform == "box-cox":
+            self.marginal = marginals.BoxCox(basis, given, model.trend != "none")
+        elif model.transform:
+            self.marginal = Tukey(basis, given)
+        else:
+            self.marginal = marginals.Marginal(basis, given, model.reml)
 
     @cached_property
     def extent(self) -> Extent:
         return Extent.of(self.sites)
 
     @property
-    def beside_locations(self) -> list[Floats | None]:
-        """The times and the known errors as parts of a key. Data that have neither add nothing to it."""
+    def beside_locations(self) -> list[Floats | Indices | None]:
+        """What else a key must hold. Data with no times, known errors or second variable add nothing to it."""
+        if self.cokrige is not None:
+            return [self.time, self.error, self.rows, self.sites.points[:, -1]]
         return [] if self.time is None and self.error is None else [self.time, self.error]
 
     def complete(self, theta: Theta) -> dict[str, float]:
         """Check theta against the model and these sites, and return every parameter."""
-        return complete(self.model, theta, self.locations, self.sites)
-
-    def _hold(self, values: Floats) -> None:
-        self.values = values
-        self.least_squares = values @ self.trend.basis
-        self.columns = np.hstack([self.trend.basis, values.T - self.trend.basis @ self.least_squares.T])
+        theta = self.model.complete(theta, self.locations.shape[1])
+        check_repeats(self.sites, theta, self.rows)
+        return theta
 
     def replicate(self, index: int) -> "Problem":
-        return self.with_values(self.values[index : index + 1].copy())
-
-    def with_values(self, values: Floats) -> "Problem":
-        other = copy.copy(self)
-        other._hold(values)
+        other, rows = copy.copy(self), slice(index, index + 1)
+        other._hold(self.given[rows].copy(), None if self.cokrige is None else self.cokrige[rows].copy())
         return other
 
-    def summarise(self, log_determinant: float, root: Floats) -> tuple[Evaluation, Floats]:
-        """Generalised least squares, and its residuals, from a `root` of columns^T K^-1 columns."""
-        basis, triangle = np.linalg.qr(root[:, : self.terms])
-        projections = basis.T @ root[:, self.terms :]
-        residuals = root[:, self.terms :] - basis @ projections
-        freedom = self.n
-        if self.model.reml:
-            log_determinant += 2 * float(np.log(np.abs(triangle.diagonal())).sum())
-            freedom -= self.terms
-        coefficients = self.least_squares + np.linalg.solve(triangle, projections).T
-        squares = np.einsum("ir,ir->r", residuals, residuals)
-        return Evaluation(log_determinant, squares, coefficients, freedom), residuals
+    def batches(self) -> list["Problem"]:
+        """The replicates that can share an evaluation: all, unless each must find its own trend."""
+        alone = isinstance(self.marginal, Tukey)
+        return [self.replicate(index) for index in range(len(self.values))] if alone else [self]
 
-    def evaluate(self, solver: Solver, correlation: Correlation, variance: float | None) -> Evaluation:
+    def evaluate(
+        self, solver: Solver, correlation: Correlation, variance: float | None, searching: bool = False
+    ) -> Evaluation:
         """With no variance, the solver's tolerance is met at the one that maximises the likelihood."""
-        return self.evaluate_with_trend(solver, correlation, variance)[0]
 
-    def evaluate_with_trend(
-        self, solver: Solver, correlation: Correlation, variance: float | None
-    ) -> tuple[Evaluation, Floats]:
-        """Also gives columns whose inner products are those of the trend's basis under K^-1."""
+        def enough() -> float:
+            in_fp64 = _LAST_GAIN_IN_A_SEARCH if searching else _LAST_GAIN_IN_FP64
+            return in_fp64 if solver.arithmetic.in_fp64 else _LAST_GAIN
 
-        def summarise(log_determinant: float, root: Floats) -> tuple[tuple[Evaluation, Floats], Floats]:
-            evaluation, residuals = self.summarise(log_determinant, root)
-            return (evaluation, root[:, : self.terms]), residuals / np.sqrt(evaluation.variances(variance))
+        return self.marginal.evaluate(partial(solver.evaluate, correlation), correlation, variance, enough)
 
-        return solver.evaluate(correlation, self.columns, summarise)
+    def approximate(
+        self, vecchia: Approximate, correlation: Correlation, variance: float | None
+    ) -> Evaluation:
+        """Raises a NumericalError where there is no value."""
+        return self.marginal.approximate(partial(_inner, vecchia), correlation, variance)
+
+
+def problem_of_one(
+    locations: ArrayLike,
+    values: ArrayLike | str | None,
+    model: Model,
+    covariates: ArrayLike | None,
+    time: ArrayLike | None,
+    error: ArrayLike | None,
+    cokrige: ArrayLike | None,
+) -> Problem:
+    """From one field, whose parts may be given by name."""
+    locations, values, covariates = one_field(locations, values, model, covariates, cokrige)
+    return Problem(locations, values, model, covariates, time, error, cokrige)
+
+
+def _inner(vecchia: Approximate, correlation: Correlation) -> Inner:
+    def inner(columns: Floats, summarise: Summarise[Summary], /) -> Summary:
+        solved = vecchia.half_solve(correlation, columns)
+        if solved is None or not (np.isfinite(solved[0]) and np.isfinite(solved[1]).all()):
+            raise NotPositiveDefiniteError("the covariance matrix is not positive definite among neighbours")
+        return summarise(*solved)[0]
+
+    return inner

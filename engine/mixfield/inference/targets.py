@@ -7,15 +7,18 @@ from numpy.typing import ArrayLike
 from mixfield.arrays import Floats
 from mixfield.errors import InputError
 from mixfield.inference.checks import as_covariates, as_locations, as_times
+from mixfield.inference.frames import grid_cells, target_design
 from mixfield.inference.labels import (
     check_longitude_first,
     check_same_rows,
     column_names,
     matched_coordinates,
     matched_covariates,
+    plane_among,
     split_column,
 )
 from mixfield.inference.problem import Problem
+from mixfield.inference.tabular import Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +32,21 @@ class TargetSites:
     time: Floats | None
     points: Floats
     basis: Floats
+    labels: Labels
 
     @classmethod
     def of(
         cls, problem: Problem, targets: ArrayLike, covariates: ArrayLike | None, time: ArrayLike | None
     ) -> "TargetSites":
-        check_same_rows(targets, covariates=covariates, time=time)
+        names = problem.coordinate_names
+        given, labels = grid_cells(targets, names, problem.covariate_names, problem.factors)
+        check_same_rows(given, covariates=covariates, time=time)
         if time is not None and not problem.model.time:
             raise InputError("the targets have times and the data have none: give both, or neither")
-        targets, time = split_column(targets, problem.model.time, time, "target_time")
+        covariates = target_design(given, covariates, problem.covariate_names, problem.factors)
+        targets, time = split_column(given, problem.model.time, time, "target_time")
+        if not names and len(own := column_names(targets)) > problem.locations.shape[1]:
+            targets = matched_coordinates(targets, plane_among(own))
         targets = matched_coordinates(targets, problem.coordinate_names)
         if problem.model.distance != "euclidean":
             check_longitude_first(column_names(targets), "targets")
@@ -58,4 +67,4 @@ class TargetSites:
             problem.sites.points_at(locations, times),
             problem.trend.basis_at(locations, covariates),
         )
-        return cls(locations, times, points, basis)
+        return cls(locations, times, points, basis, labels or Labels.of(given, locations, times))

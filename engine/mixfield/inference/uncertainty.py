@@ -1,12 +1,18 @@
-"""Standard errors, from the expected Fisher information of Vecchia's approximation."""
+"""Standard errors, from the expected Fisher information of Vecchia's approximation.
+
+A transform or a second variable has its observed information used instead.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.inference.evaluation import Evaluation
+from mixfield.inference.observed_information import Curvature
+from mixfield.inference.problem import Problem
 from mixfield.model.correlation import Correlation
 from mixfield.model.kernel import Kernel, Theta
 from mixfield.model.model import Model
@@ -25,12 +31,24 @@ NO_ANGLE = "the ratio does not differ clearly from 1, so the angle is undetermin
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """`note` says why an estimate that is not on a bound has no standard error, if the reason is known."""
+    """`note` says why an estimate that is not on a bound has no standard error, if the reason is known.
+
+    `added_to_the_trend` is what the parameters' uncertainty adds to the coefficients', where they are tied.
+    """
 
     standard_errors: dict[str, float | None]
     microergodic: float | None
     microergodic_error: float | None
     note: str = ""
+    added_to_the_trend: Floats | float = 0.0
+
+    def of_trend(self, problem: Problem, evaluation: Evaluation, variance: float) -> tuple[float, ...]:
+        """The standard errors of the coefficients of the raw columns, if the evaluation has their spread."""
+        if evaluation.spread is None or not problem.terms:
+            return ()
+        raw = problem.trend.from_basis(np.eye(problem.terms))
+        covariance = raw @ (variance * evaluation.spread + self.added_to_the_trend) @ raw.T
+        return tuple(np.sqrt(covariance.diagonal()).tolist())
 
 
 def _inverse(information: Floats) -> Floats | None:
@@ -52,18 +70,32 @@ def microergodic_of(kernel: Kernel, theta: Theta) -> float | None:
 
 
 def uncertainty(
-    vecchia: Approximate, model: Model, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
+    vecchia: Approximate, problem: Problem, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
 ) -> Uncertainty:
     """A parameter on a bound gets no standard error. It was estimated all the same, so it widens the rest.
 
     One whose domain includes both its ends keeps its error, which says whether the data tell those apart.
     """
+    model = problem.model
+    if model.is_normal or not (names := [name for name in free if name not in at_bound]):
+        declared = [model.parameters[name] for name in free if model.is_normal]
+        information = vecchia.information(Correlation.of(model, theta), declared) if declared else None
+        return _from_information(information, model, theta, free, at_bound)
+    curvature, information = Curvature(vecchia, problem, theta, names), np.zeros((len(free), len(free)))
+    if curvature.information is None or (curvature.information.diagonal() < 0).any():
+        return _from_information(None, model, theta, free, at_bound)
+    information[np.ix_(*[np.isin(free, names)] * 2)] = curvature.information
+    found = _from_information(information, model, theta, free, at_bound)
+    tied = model.transform == "tukey-gh" and any(found.standard_errors.values())
+    return replace(found, added_to_the_trend=curvature.added_to_the_trend()) if tied else found
+
+
+def _from_information(
+    information: Floats | None, model: Model, theta: Theta, free: Sequence[str], at_bound: Sequence[str]
+) -> Uncertainty:
     microergodic = microergodic_of(model.family, theta)
     errors: dict[str, float | None] = dict.fromkeys(free)
     declared = model.parameters
-    information = (
-        vecchia.information(Correlation.of(model, theta), [declared[n] for n in free]) if free else None
-    )
     if information is None:
         return Uncertainty(errors, microergodic, None)
     # A parameter may no longer change the covariance: the range far below the spacing, the angle at ratio 1.

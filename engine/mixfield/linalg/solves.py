@@ -19,12 +19,14 @@ from mixfield.linalg.tasks import Keys, TaskGraph
 from mixfield.linalg.tiles import Block, Stack, TileMatrix
 
 
-def solve_lower(factor: TileMatrix, columns: Floats, threads: int, rough: bool = False) -> Floats:
-    """L^-1 columns"""
+def solve_lower(
+    factor: TileMatrix, columns: Floats, threads: int, rough: bool = False, first: int = 0
+) -> Floats:
+    """L^-1 columns, which are zero above the tile row `first`."""
     grid, count = factor.team.grid, factor.tiling.count
     solve = _Substitution(factor, columns, rough, transpose=False)
-    for k in range(count):
-        solve.row(k, grid.along_row(k, range(k)), grid.down_column(range(k + 1, count), k))
+    for k in range(first, count):
+        solve.row(k, grid.along_row(k, range(first, k)), grid.down_column(range(k + 1, count), k))
         for block in factor.below[k]:
             solve.eliminate(block, range(k, k + 1), block.tiles)
     return solve.run(threads)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.introspect import opt_func_info
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from mixfield.arrays import Floats, Stored
@@ -25,6 +26,8 @@ _TABLE_PAYS_FROM = 80_000
 # A kernel with its own law in time only halves over its `time_range`, and then falls slowly. For choosing
 # neighbours that lag counts as this many ranges, which gives the least error of Vecchia's approximation.
 _RANGES_IN_A_TIME_RANGE = 0.3
+RATIOS = ("variance2", "nugget2")
+"""What a correlation of two variables holds as multiples of the first one's variance."""
 
 
 class Separations(NamedTuple):
@@ -32,6 +35,9 @@ class Separations(NamedTuple):
 
     squares: Floats
     lags: Floats | None
+    kinds: NDArray[np.int8] | None = None
+    """With two variables, how many of each pair are the second; and the `dimensions` that they lie in."""
+    dimensions: int = 0
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,8 @@ class Correlation:
     Its blocks are between `coordinates`, in which the field is isotropic and near means correlated.
 
     Attributes:
-        values: Every parameter but the variance and the nugget, by name.
+        values: Every parameter but the variance and the nugget, by name. A second variable's variance and
+            nugget are divided by the variance.
         noise: The nugget divided by the variance.
         error_weight: One over the variance if the values have known errors, and otherwise zero.
     """
@@ -55,9 +62,33 @@ class Correlation:
     @classmethod
     def of(cls, model: Model, theta: Theta) -> "Correlation":
         """`theta` is complete."""
+        kind, variance = cls, theta["variance"]
+        if model.cokrige:
+            from mixfield.model.bivariate import BivariateCorrelation
+
+            kind, theta = BivariateCorrelation, {**theta, **{name: theta[name] / variance for name in RATIOS}}
         values = tuple((name, theta[name]) for name in model.parameters if name not in ("variance", "nugget"))
-        weight = 1 / theta["variance"] if model.error else 0.0
-        return cls(model.family, model.distance, values, theta["nugget"] / theta["variance"], weight)
+        return kind(
+            model.family, model.distance, values, theta["nugget"] / variance, bool(model.error) / variance
+        )
+
+    def parameters(self, model: Model, variance: float) -> dict[str, float]:
+        """The inverse of `of`."""
+        of_second = {name: self.theta[name] * variance for name in RATIOS * bool(model.cokrige)}
+        return {"variance": variance, "nugget": self.noise * variance, **self.theta, **of_second}
+
+    @property
+    def kinds(self) -> tuple["Correlation", ...]:
+        """The functions of distance that its blocks have: one, or three for two variables."""
+        return (self,)
+
+    def heights(self, dimensions: int) -> tuple[float, ...]:
+        """What each of the `kinds` is multiplied by."""
+        return (1.0,)
+
+    def with_known_noise(self) -> "Correlation":
+        """With the sites' own error variances as its only nuggets."""
+        return replace(self, noise=0.0, error_weight=1.0)
 
     @cached_property
     def theta(self) -> Theta:
@@ -168,10 +199,15 @@ class Correlation:
     def separations(self, first: Floats, second: Floats) -> Separations:
         """From coordinates (sets, a, dimensions) and (sets, b, dimensions) to separations (sets, a, b)."""
         if not self.kernel.of_time:
-            return Separations(_squares(first, second), None)
+            return Separations(squares_between(first, second), None)
         return Separations(
-            _squares(first[..., :-1], second[..., :-1]), _squares(first[..., -1:], second[..., -1:])
+            squares_between(first[..., :-1], second[..., :-1]),
+            squares_between(first[..., -1:], second[..., -1:]),
         )
+
+    def over(self, separations: Separations) -> Floats:
+        """R at these separations, which are lost."""
+        return self.apply(separations.squares, separations.lags)
 
     def within(self, separations: Separations, nuggets: Floats) -> Floats:
         """K within each of a stack of small sets, from their `separations` from themselves."""
@@ -189,7 +225,7 @@ class Correlation:
         return squares
 
 
-def _squares(first: Floats, second: Floats) -> Floats:
+def squares_between(first: Floats, second: Floats) -> Floats:
     squares = np.zeros((*first.shape[:2], second.shape[1]))
     for a, b in zip(np.moveaxis(first, 2, 0).copy(), np.moveaxis(second, 2, 0).copy(), strict=True):
         difference = a[:, :, None] - b[:, None, :]

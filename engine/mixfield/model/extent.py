@@ -28,7 +28,7 @@ class Extent:
         places = np.delete(sites.places, repeated(sites.places), axis=0)
         nearest = KDTree(places, balanced_tree=False).query(places, [2])[0]
         diameter = float(np.linalg.norm(np.ptp(places, axis=0)))
-        duration = float(np.ptp(sites.points[:, -1])) if sites.timed else 0.0
+        duration = float(np.ptp(sites.times)) if sites.timed else 0.0
         return cls(float(np.median(nearest)), float(np.min(nearest)), diameter, duration or 1.0)
 
     def in_units(self, units: str) -> float:

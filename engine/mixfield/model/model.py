@@ -1,16 +1,31 @@
 """The statistical model, which declares its parameters and refuses combinations that are not valid."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mixfield.errors import InputError
 from mixfield.model.distance import DISTANCES
 from mixfield.model.kernel import Kernel, Theta
 from mixfield.model.kernels import DEFAULT, KERNELS
-from mixfield.model.parameters import ANGLE, NUGGET, RANGE, RATIO, TIME_SCALE, VARIANCE, Parameter
+from mixfield.model.parameters import (
+    ANGLE,
+    NUGGET,
+    OF_THE_SECOND,
+    RANGE,
+    RATIO,
+    TIME_SCALE,
+    TRANSFORMS,
+    VARIANCE,
+    Parameter,
+)
 
 TRENDS = ("none", "constant", "linear")
+NUGGETS = ("nugget", "nugget2")
+
+
+class _Unchosen(str):
+    """The default kernel, where the caller named none."""
 
 
 def check_choice(setting: str, value: str, choices: Collection[str]) -> None:
@@ -29,7 +44,8 @@ def all_parameters() -> dict[str, Parameter]:
     for kernel in KERNELS.values():
         for each in (*kernel.parameters, *kernel.of_time):
             declared.setdefault(each.name, each)
-    return declared
+    of_transforms = (each for own in TRANSFORMS.values() for each in own)
+    return declared | {each.name: each for each in (*of_transforms, *OF_THE_SECOND)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,13 +62,17 @@ class Model:
         time: Whether the field varies in time. Giving times to a function sets it. It may also name the
             column that holds them, if the locations are a data frame.
         error: Likewise, for the known standard deviation of each value's measurement error.
+        cokrige: Likewise, for a second variable, under the bivariate Matérn. The kernel is then `matern`.
+        transform: `box-cox` or `tukey-gh`, for skewed values. Its parameters are estimated with the rest.
+        covariates: Terms of the trend, from a data frame's columns: `a`, `sqrt(a)`, `log(a)`, `a^2` or `a*b`.
+        factors: Columns of categories, which give the trend a coefficient for each level but the first.
 
     >>> import mixfield as mf
     >>> list(mf.Model(kernel="matern", anisotropy=True).parameters)
     ['variance', 'range', 'smoothness', 'nugget', 'angle', 'ratio']
     """
 
-    kernel: str | Kernel = DEFAULT
+    kernel: str | Kernel = _Unchosen(DEFAULT)  # noqa: RUF009 (text does not change)
     nugget: bool = False
     trend: str | None = None
     distance: str = "euclidean"
@@ -60,8 +80,19 @@ class Model:
     anisotropy: bool = False
     time: bool | str = False
     error: bool | str = False
+    cokrige: bool | str = False
+    transform: str | None = None
+    covariates: Sequence[str] = ()
+    factors: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        if isinstance(self.kernel, _Unchosen):
+            object.__setattr__(self, "kernel", "matern" if self.cokrige else DEFAULT)
+        for setting in ("covariates", "factors"):
+            names = getattr(self, setting)
+            if not all(isinstance(name, str) for name in names):
+                raise InputError(f"the model's {setting} are names of columns: give arrays to the function")
+            object.__setattr__(self, setting, (names,) if isinstance(names, str) else tuple(names))
         if callable(self.kernel):
             raise InputError("kernel is a function: give it as mixfield.Kernel(name, function, parameters)")
         if not isinstance(self.kernel, Kernel):
@@ -85,6 +116,36 @@ class Model:
             )
         if self.distance == "chordal":
             self._check_dimensions(3)
+        if self.cokrige:
+            self._check_second_variable()
+        if self.transform is not None:
+            self._check_transform(self.transform)
+
+    def _check_second_variable(self) -> None:
+        if self.kernel != "matern":
+            raise InputError(
+                f"co-kriging uses the bivariate Matérn, and the kernel is {self.family.name}: use matern"
+            )
+        if self.distance == "great-circle":
+            raise InputError("co-kriging is not valid with great-circle distance: use chordal distance")
+
+    def _check_transform(self, transform: str) -> None:
+        check_choice("transform", transform, TRANSFORMS)
+        for setting, why in (
+            ("cokrige", "has one variable: take logarithms or roots of the two beforehand"),
+            ("error", "changes the units in which the errors are known: leave out one of the two"),
+            ("reml", "is estimated from the likelihood of the values themselves: leave out reml"),
+        ):
+            if getattr(self, setting):
+                raise InputError(f"{setting} does not go with a transform, which {why}")
+        own = {each.name for each in self.family.parameters}
+        if shared := [each.name for each in TRANSFORMS[transform] if each.name in own]:
+            raise InputError(f"the kernel and the transform both have a {shared[0]}: rename the kernel's")
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether the values are one normal variable, so that the covariance holds every parameter."""
+        return not (self.transform or self.cokrige)
 
     @property
     def family(self) -> Kernel:
@@ -97,7 +158,12 @@ class Model:
         kernel = self.family
         in_time = kernel.of_time or (TIME_SCALE,) * bool(self.time)
         declared = (VARIANCE, RANGE, *kernel.parameters, NUGGET, *(ANGLE, RATIO) * self.anisotropy, *in_time)
-        return {each.name: each for each in declared}
+        further = TRANSFORMS[self.transform] if self.transform else OF_THE_SECOND * bool(self.cokrige)
+        return {each.name: each for each in (*declared, *further)}
+
+    @property
+    def no_nuggets(self) -> dict[str, float]:
+        return dict.fromkeys(NUGGETS[: 1 + bool(self.cokrige)], 0.0)
 
     def parameters_in(self, dimensions: int) -> dict[str, Parameter]:
         """With the domains that are valid for locations of this many coordinates."""
@@ -146,6 +212,13 @@ class Model:
             return "that is a parameter of anisotropy, so ask for anisotropy too, or leave it out"
         if name == TIME_SCALE.name and not self.family.of_time:
             return "that is a parameter of space and time, so give each value's time too, or leave it out"
+        for transform, own in TRANSFORMS.items():
+            if name in (each.name for each in own):
+                return (
+                    f"that is a parameter of the {transform} transform, so ask for that too, or leave it out"
+                )
+        if name in (each.name for each in OF_THE_SECOND):
+            return "that is a parameter of co-kriging, so give a second variable too, or leave it out"
         return f"the {self.family.name} kernel has none, and {known}" if name in all_parameters() else known
 
     def check_parameter(self, name: str, value: float, dimensions: int = 2) -> None:
@@ -172,10 +245,10 @@ class Model:
     def complete(self, theta: Theta, dimensions: int = 2) -> dict[str, float]:
         """Check theta and return every parameter, with no nugget unless one is given."""
         self.check_names("theta", theta)
-        given, names = {"nugget": 0.0, **self.family.fixed, **theta}, list(self.parameters)
+        given, names = {**self.no_nuggets, **self.family.fixed, **theta}, list(self.parameters)
         if missing := [name for name in names if name not in given]:
-            of_geometry = missing[0] in (ANGLE.name, RATIO.name, TIME_SCALE.name)
-            owner = "model" if of_geometry else f"{self.family.name} kernel"
+            own = (VARIANCE, RANGE, *self.family.parameters, *self.family.of_time)
+            owner = f"{self.family.name} kernel" if self.parameters[missing[0]] in own else "model"
             raise InputError(f"theta lacks {' and '.join(missing)}, which the {owner} needs")
         for name in names:
             self.check_parameter(name, given[name], dimensions)

@@ -73,7 +73,7 @@ class Parameter:
     def step_unit(self, theta: Mapping[str, float]) -> float:
         """The change at these parameters that counts as one unit in a derivative."""
         if self.units == SQUARED_VALUE:
-            return theta["variance"]
+            return theta["variance2" if self in OF_THE_SECOND else "variance"]
         return self._linear_unit if self.scale == "linear" else theta[self.name] - self.lower
 
     def stepped(self, value: float, step: float) -> float:
@@ -96,6 +96,15 @@ class Parameter:
             raise InputError(f"{self.name} is {value:g}: it must be {least}")
         if value > self.upper:
             raise InputError(f"{self.name} is {value:g}: it must be at most {self.upper:g}")
+
+
+class _BelowUpper(Parameter):
+    """One whose upper end is not a valid value."""
+
+    def check(self, value: float) -> None:
+        if self.upper <= value < math.inf:
+            raise InputError(f"{self.name} is {value:g}: it must be below {self.upper:g}")
+        super().check(value)
 
 
 VARIANCE = Parameter("variance", units=SQUARED_VALUE, meaning="Of the field, without the nugget.")
@@ -127,6 +136,31 @@ TIME_SCALE = Parameter(
     starts=(1.0, 0.01, 0.1, 10.0),
     units=SPEED,
     meaning="In the metric space-time model, the distance that counts as much as one unit of time.",
+)
+
+POWER = Parameter("power", lower=-math.inf, meaning="Of the Box-Cox transform. 0 is the logarithm.")
+TRANSFORMS = {
+    "box-cox": (POWER,),
+    "tukey-gh": (
+        Parameter("g", lower=-math.inf, meaning="The skewness of Tukey's g-and-h transform."),
+        Parameter("h", includes_lower=True, meaning="The weight of the tails of Tukey's g-and-h transform."),
+    ),
+}
+CORRELATION = _BelowUpper(
+    "correlation",
+    lower=-1.0,
+    upper=1.0,
+    starts=(0.0, -0.6, 0.6),
+    scale="linear",
+    meaning="Between two variables at one place, if they are equally smooth.",
+)
+OF_THE_SECOND = (
+    Parameter("variance2", units=SQUARED_VALUE, meaning="The variance of a second variable."),
+    Parameter("smoothness2", upper=20.0, starts=(0.6, 1.4), meaning="The smoothness of a second variable."),
+    Parameter(
+        "nugget2", includes_lower=True, units=SQUARED_VALUE, meaning="The nugget of a second variable."
+    ),
+    CORRELATION,
 )
 
 

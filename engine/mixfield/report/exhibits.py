@@ -45,12 +45,20 @@ def words(column: pd.Series) -> str:
 
 def models(fits: pd.DataFrame) -> str:
     """For a caption: `matern kernel`, or `matern kernel, with anisotropy, with or without time`."""
-    features = {"anisotropy": "anisotropy", "space_time": "time", "known_errors": "known errors"}
+    features = {
+        "anisotropy": "anisotropy",
+        "space_time": "time",
+        "known_errors": "known errors",
+        "cokriged": "a second variable",
+    }
     used = [
         f"{'with' if fits[column].all() else 'with or without'} {feature}"
         for column, feature in features.items()
         if fits[column].any()
     ]
+    used += [f"{words(fits['transform'].replace('', 'no'))} transform"] * bool(
+        (fits["transform"] != "").any()
+    )
     return ", ".join([f"{words(fits['kernel'])} kernel", *used])
 
 

@@ -23,7 +23,13 @@ _TEXT = {
     "provenance": ["file", "versions", "hardware", "notes"],
 }
 _LATER_COLUMNS: dict[str, dict[str, Any]] = {
-    "fits": {"anisotropy": False, "space_time": False, "known_errors": False},
+    "fits": {
+        "anisotropy": False,
+        "space_time": False,
+        "known_errors": False,
+        "cokriged": False,
+        "transform": "",
+    },
     "points": {"dimensions": 2, "time": math.nan},
 }
 """What these hold in tables that release 1 gathered, from which a report may be drawn again."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from mixfield.arrays import Floats, Indices
+from mixfield.model.blocks import Block
 from mixfield.model.correlation import Correlation
 from mixfield.model.parameters import Parameter
 from mixfield.solver.compute import Arithmetic
@@ -75,12 +76,16 @@ class Solver(Protocol):
         """K^-1 columns, for the K that was last evaluated. `refine` asks for the accuracy of FP64."""
 
     def conditioner(
-        self, columns: Floats, targets: Floats, deviation: float
+        self, columns: Floats, targets: Floats, deviation: float, block: Block | None = None
     ) -> Callable[[Indices | slice], Conditional]:
         """A function of some rows of the targets' points, for the K that was last evaluated.
 
-        `deviation` is the field's standard deviation, in the units of the last column.
+        `deviation` is the field's standard deviation, in the units of the last column. With a `block`, each
+        target is the average over that block about its point, and only means and variances are given.
         """
+
+    def precisions(self) -> Floats:
+        """The diagonal of K^-1, for the K that was last evaluated."""
 
     def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:
         """R(targets, sites) columns, in FP64 and for any correlation."""

@@ -9,7 +9,7 @@ from mixfield.arrays import Floats, Stored
 from mixfield.linalg.tasks import for_each
 from mixfield.model.correlation import Correlation, Separations
 from mixfield.model.parameters import NUGGET, Parameter
-from mixfield.model.sites import Sites, repeated
+from mixfield.model.sites import Sites
 from mixfield.solver.groups import Groups, solve_lower_stack
 from mixfield.solver.ordering import coarse_to_fine_order
 
@@ -47,6 +47,7 @@ class Vecchia:
         self, sites: Sites, threads: int, typical: Correlation | None = None, neighbours: int = _NEIGHBOURS
     ) -> None:
         near = typical.coordinates(sites.points) if typical else sites.points
+        neighbours *= 1 + sites.paired  # As many places then, if both variables are observed at each.
         self._threads, self.typical, self._neighbours = threads, typical, neighbours
         self._order = coarse_to_fine_order(near, _GROUP)
         self._sites = sites.take(self._order)
@@ -54,7 +55,7 @@ class Vecchia:
         starts = range(0, len(self._groups.members), _GROUPS_IN_TASK)
         self._parts = [slice(start, start + _GROUPS_IN_TASK) for start in starts]
         self._separations: dict[int, tuple[object, Separations]] = {}
-        self._repeats = bool(len(repeated(sites.points[sites.exact])))
+        self._repeats = sites.repeats
 
     def _matrices(self, correlation: Correlation) -> Callable[[int], Floats]:
         """A function that gives K on the groups of one part. Separations last while the geometry does."""
@@ -70,7 +71,7 @@ class Vecchia:
         return matrices
 
     def half_solve(self, correlation: Correlation, columns: Floats) -> tuple[float, Floats] | None:
-        if self._repeats and correlation.noise < LEAST_NOISE:
+        if (correlation.nuggets(self._repeats) < LEAST_NOISE).any():
             return None
         matrices = self._matrices(correlation)
         members = self._groups.members

@@ -6,6 +6,7 @@ from typing import Any
 
 from mixfield.arrays import Floats, Indices
 from mixfield.errors import BeyondFp64Error, OutOfToleranceError, TooLargeError
+from mixfield.model.blocks import Block
 from mixfield.model.correlation import Correlation
 from mixfield.model.fixed_tables import NoTableError
 from mixfield.solver.compute import Arithmetic
@@ -54,14 +55,20 @@ class WithReserve:
         return self._solver.solve(columns, refine)
 
     def conditioner(
-        self, columns: Floats, targets: Floats, deviation: float
+        self, columns: Floats, targets: Floats, deviation: float, block: Block | None = None
     ) -> Callable[[Indices | slice], Conditional]:
+        return self._after_evaluation(lambda solver: solver.conditioner(columns, targets, deviation, block))
+
+    def precisions(self) -> Floats:
+        return self._after_evaluation(lambda solver: solver.precisions())
+
+    def _after_evaluation(self, work: Callable[[Solver], Summary]) -> Summary:
         try:
-            return self._solver.conditioner(columns, targets, deviation)
+            return work(self._solver)
         except (OutOfToleranceError, NoTableError) as error:
             self._change(error)
         self._repeat(self._solver)
-        return self._solver.conditioner(columns, targets, deviation)
+        return work(self._solver)
 
     def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:
         return self._solver.multiply(correlation, targets, columns)

@@ -25,6 +25,7 @@ KIND = "fit"
 _TEXTS = ("status", "message", "method")
 _NUMBERS = ("loglik", "microergodic", "microergodic_error", "factorizations", "seconds", "fp64_error")
 _RECORDS = ("model", "compute", "arithmetic")
+_OF_THE_TREND = ("coefficients", "coefficient_errors")
 _SHARED = ("locations", "covariates", "time", "error")
 
 
@@ -38,6 +39,8 @@ def save_fits(
     if isinstance(fits, Fit) or not fits:
         raise InputError("give a list of one or more fits, as in save_fits([fit], path)")
     first = fits[0]
+    if len({fit.cokrige is None for fit in fits}) > 1:
+        raise InputError("only some of these fits have a second variable: save those in a file of their own")
     if not all(_same(getattr(fit, name), getattr(first, name)) for fit in fits for name in _SHARED):
         raise InputError("these fits have different locations or covariates: save each in a file of its own")
     description = description or _described(first)
@@ -53,6 +56,8 @@ def save_fits(
             first.error,
             {"long_name": "known standard deviation of the value"} | units,
         )
+    if first.cokrige is not None:
+        dataset["cokrige"] = (("replicate", "point"), np.array([fit.cokrige for fit in fits]))
     if first.covariate_names:
         dataset.coords["covariate"] = list(first.covariate_names)
     dataset["result_version"] = ("replicate", [fit.result_version for fit in fits])
@@ -75,22 +80,38 @@ def save_fits(
     for name, (dtype, rows) in by_parameter.items():
         dataset[name] = (("replicate", "parameter"), np.array(rows, dtype=dtype))
     if most := max(len(fit.coefficients) for fit in fits):
-        padded = [[*fit.coefficients, *[math.nan] * (most - len(fit.coefficients))] for fit in fits]
-        dataset["coefficients"] = (("replicate", "coefficient"), padded)
+        for name in _OF_THE_TREND:
+            padded = [[*getattr(fit, name), *[math.nan] * most][:most] for fit in fits]
+            dataset[name] = (("replicate", "coefficient"), padded)
     write_netcdf(dataset.assign_coords(parameter=parameters), Path(path), kind=KIND, settings=settings)
 
 
 def _described(fit: Fit) -> Description | None:
     """The names that a fit made in Python knows, if there are any."""
-    if not fit.coordinate_names and fit.time is None and fit.error is None:
+    if (
+        not (fit.coordinate_names or fit.factors or fit.model.cokrige)
+        and fit.time is None
+        and fit.error is None
+    ):
         return None
     names = list(fit.coordinate_names or "xyz"[: fit.locations.shape[1]])
-    time, error = (
+    time, error, second = (
         None if getattr(fit, role) is None else name if isinstance(name, str) else role
-        for role, name in (("time", fit.model.time), ("error", fit.model.error))
+        for role, name in (
+            ("time", fit.model.time),
+            ("error", fit.model.error),
+            ("cokrige", fit.model.cokrige),
+        )
     )
     coordinates = [{"long_name": name} for name in names]
-    return Description(names=names, coordinates=coordinates, time_name=time, error_name=error)
+    return Description(
+        names=names,
+        coordinates=coordinates,
+        time_name=time,
+        error_name=error,
+        cokrige_name=second,
+        factors={name: list(levels) for name, levels in fit.factors.items()},
+    )
 
 
 def _own_kernel(kernel: Kernel) -> dict[str, Any]:
@@ -129,6 +150,7 @@ def load_fits(path: Path | str, *, kernels: Sequence[Kernel] = ()) -> list[Fit]:
             "locations": locations,
             **{name: dataset[name].values for name in ("time", "error") if name in dataset.variables},
             "coordinate_names": tuple(_description(dataset).names),
+            "factors": _description(dataset).factors,
             "covariate_names": tuple(covariate_names(dataset)),
         }
         fits = [_fit(dataset.isel(replicate=at), shared, kernels) for at in range(dataset.sizes["replicate"])]
@@ -159,22 +181,28 @@ def _fit(row: xr.Dataset, shared: Mapping[str, Any], kernels: Sequence[Kernel]) 
     model, compute, arithmetic = (json.loads(row[name].item()) for name in _RECORDS)
     model, theta = _model(model, kernels), by_parameter("theta")
     errors = by_parameter("standard_error")
-    coefficients = row["coefficients"].values.tolist() if "coefficients" in row else []
+    for name in _OF_THE_TREND:
+        fields[name] = (
+            tuple(value for value in row[name].values.tolist() if not math.isnan(value))
+            if name in row
+            else ()
+        )
+    variables = {name: row[name].values for name in ("value", "cokrige") if name in row}
     return Fit(
         **fields,
         **shared,
-        n=row.sizes["point"],
+        n=sum(int(np.isfinite(values).sum()) for values in variables.values()),
         result_version=int(row.get("result_version", 1)),
         theta={name: theta[name] for name in model.parameters if not math.isnan(theta[name])} or None,
         standard_errors={
             name: _optional(errors[name]) for name, has in by_parameter("estimated").items() if has
         },
         at_bound=tuple(name for name, bound in by_parameter("at_bound").items() if bound),
-        coefficients=tuple(value for value in coefficients if not math.isnan(value)),
         arithmetic=Arithmetic.from_json(arithmetic),
         model=model,
         # A fit from a cluster predicts on a laptop. `arithmetic` says where it was made.
         compute=Compute(**compute | {"grid": "1x1", "device": "cpu"}),
-        values=row["value"].values,
+        values=variables["value"],
+        cokrige=variables.get("cokrige"),
         covariates=row["covariates"].values if "covariates" in row else None,
     )

@@ -111,6 +111,8 @@ class Work:
 
 def work_of(job: Section, n: int, targets: int) -> Work:
     """`n` counts a fit's held-out `targets` too. The first arithmetic is the one that sizes the job."""
+    model = job.process.true_model if isinstance(job, SimulateJob) else getattr(job, "model", None)
+    n *= 2 if model and model.cokrige else 1
     if isinstance(job, SimulateJob):
         fp64 = Compute(precision="100D", device=job.device)
         return Work(n, ((fp64, 1),), job.last - job.first + 1)

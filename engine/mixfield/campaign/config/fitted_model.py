@@ -1,7 +1,7 @@
 """The model that a study fits to a scenario or a dataset, and whether it can be fitted to them."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
@@ -11,7 +11,9 @@ from mixfield.errors import InputError
 from mixfield.inference.settings import PARAMETERS, Model
 from mixfield.model.kernel import Kernel
 from mixfield.model.kernels import KERNELS
+from mixfield.model.model import NUGGETS
 from mixfield.model.parameters import ANGLE, RATIO
+from mixfield.model.terms import check_intercept
 
 
 def _not_a_column(value: object, about: ValidationInfo) -> object:
@@ -46,21 +48,35 @@ class FittedModel(Section):
     """`false` ignores the data's times, and fits a spatial model. By default they are used."""
     error: _Use = None
     """`false` ignores the data's known errors. By default they are used."""
+    cokrige: _Use = None
+    """`false` ignores the data's second variable. By default it is used, with the `matern` kernel."""
+    transform: str | None = None
+    """`box-cox`, `tukey-gh` or `none`. By default a scenario's own, or else none."""
 
     def resolve(self, source: Scenario | Dataset) -> Model:
         """With each key that is not given taken from the data, and checked against them."""
-        own: dict[str, object] = {"time": False, "error": source.error is not None}
+        own: dict[str, Any] = {"time": False, "error": source.error is not None}
         if isinstance(source, Scenario):
             true = source.true_model
             kernel = _in_space(true.family) if self.time is False else true.family
             own |= {"kernel": kernel.name, "anisotropy": true.anisotropy, "time": true.time}
-            own["nugget"] = bool(source.theta.given().get("nugget"))
+            own["nugget"] = any(map(source.theta.given().get, NUGGETS))
+            own |= {"cokrige": true.cokrige, "transform": true.transform}
         else:
-            own["time"] = source.time is not None
-        for key, what in (("time", "times"), ("error", "known errors")):
+            own |= {"time": source.time is not None, "cokrige": source.cokrige is not None}
+        for key, what in (("time", "times"), ("error", "known errors"), ("cokrige", "second variable")):
             if getattr(self, key) and not own[key]:
                 raise ValueError(f"{key} is true, and the data have no {what}: {_how_to_give(key, source)}")
-        model = Model(**{**own, **self.model_dump(exclude_none=True)})
+        chosen = self.model_dump(exclude_none=True) | (
+            {"transform": None} if self.transform == "none" else {}
+        )
+        model = Model(**{**own, **chosen})
+        if isinstance(source, Dataset):
+            check_intercept(model.trend, source.factors)
+            if model.transform and (source.log or source.detrend):
+                raise ValueError(
+                    "a transform is estimated from the values as given: leave out log and detrend"
+                )
         if (isinstance(source, Scenario) or source.scale) and model.distance != "euclidean":
             raise ValueError(f"{model.distance} distance needs degrees, not the unit square")
         if model.family.of_time and not model.time:
@@ -82,7 +98,9 @@ def _in_space(kernel: Kernel) -> Kernel:
 def _how_to_give(key: str, source: Scenario | Dataset) -> str:
     if isinstance(source, Dataset):
         return f"name their column in the dataset, as `{key}: COLUMN`"
-    return "give the scenario " + ("a `theta.time_scale`" if key == "time" else "an `error`")
+    return "give the scenario " + {"time": "a `theta.time_scale`", "error": "an `error`"}.get(
+        key, "a `theta.correlation`"
+    )
 
 
 def _check_bounds(model: Model, source: Scenario | Dataset) -> None:
@@ -99,7 +117,7 @@ def _check_bounds(model: Model, source: Scenario | Dataset) -> None:
 
 def estimated(model: Model, fix: dict[str, float]) -> list[str]:
     """The parameters that a search moves."""
-    held = {*model.family.fixed, *fix, *["nugget"] * (not model.nugget)}
+    held = {*model.family.fixed, *fix, *NUGGETS * (not model.nugget)}
     return [name for name in model.parameters if name not in held]
 
 
@@ -116,5 +134,5 @@ def check_search(model: Model, method: str, bounds: Bounds) -> None:
     for setting in ("start", "lower", "upper"):
         for name, value in getattr(bounds, setting).given().items():
             if name not in free and (setting, value) != ("lower", model.parameters[name].lower):
-                remedy = "estimate a nugget" if name == "nugget" and not model.nugget else "do not fix it"
+                remedy = "estimate a nugget" if name in NUGGETS and not model.nugget else "do not fix it"
                 raise ValueError(f"`{setting}` names {name}, which is not estimated: drop it, or {remedy}")

@@ -23,7 +23,7 @@ from mixfield.errors import InputError
 from mixfield.inference.settings import Model, Theta
 from mixfield.model.kernels import DEFAULT, KERNELS
 from mixfield.model.model import all_parameters
-from mixfield.model.parameters import ANGLE, RATIO, TIME_SCALE
+from mixfield.model.parameters import ANGLE, OF_THE_SECOND, RATIO, TIME_SCALE, TRANSFORMS
 
 KERNEL_NAMES = "One of " + ", ".join(f"`{name}`" for name in KERNELS)
 
@@ -78,12 +78,16 @@ class Bounds(Section):
 
 def implied_model(kernel: str, theta: Theta, error: bool) -> Model:
     """The zero-mean model that has these parameters."""
+    named = set(theta) - set(Model(kernel=kernel).parameters)
+    transforms = (name for name, own in TRANSFORMS.items() if named & {each.name for each in own})
     return Model(
         kernel=kernel,
         trend="none",
         anisotropy=ANGLE.name in theta or RATIO.name in theta,
         time=TIME_SCALE.name in theta or bool(Model(kernel=kernel).family.of_time),
         error=error,
+        cokrige=bool(named & {each.name for each in OF_THE_SECOND}),
+        transform=next(transforms, None),
     )
 
 
@@ -99,6 +103,8 @@ class Process(Section):
     """1 for the unit interval, 2 for the unit square, or 3 for the unit cube."""
     error: Positive | None = None
     """The known standard deviation of a measurement error that is added to each value, the same for all."""
+    mean: Number = 0.0
+    """With a Box-Cox `power`, the mean on the normal scale. It keeps the field away from -1 / power."""
 
     @property
     def true_model(self) -> Model:
@@ -111,6 +117,8 @@ class Process(Section):
             raise ValueError("theta needs either range or effective_range, and not both")
         if "effective_range" in theta:
             theta["range"] = theta.pop("effective_range")
+        if self.mean and self.true_model.transform != "box-cox":
+            raise ValueError("mean is for a Box-Cox field: give theta a power, or leave mean out")
         self.true_model.check_sites(self.dimensions)
         self.true_model.complete(theta, self.dimensions)
         return self
@@ -121,6 +129,7 @@ class Scenario(Process, Bounds):
 
     They are anisotropic if `theta` has an `angle` and a `ratio`. They vary in time if it has a `time_scale`,
     or if the kernel is one of space and time. Each location then has one time, uniform from 0 to 1.
+    They are skewed if it has a `power`, or `g` and `h`, and have a second variable if it has a `correlation`.
     """
 
     n: Size
@@ -198,7 +207,11 @@ class Extract(File):
     speed: tuple[str, str] | None = None
     """Two components, whose speed is the value."""
     covariates: tuple[str, ...] = ()
-    """Further columns of the trend."""
+    """Terms of the trend: columns, or `sqrt(a)`, `log(a)`, `a^2` and `a*b`."""
+    factors: tuple[str, ...] = ()
+    """Columns of categories, for the trend."""
+    cokrige: str | None = None
+    """The column or variable of a second variable, for co-kriging. It is never held out."""
     select: dict[str, Annotated[StrictInt | str, BeforeValidator(_position_or_label)]] = Field(
         default_factory=dict
     )
@@ -261,7 +274,11 @@ class Extract(File):
     def _selectable(self) -> Self:
         paths = dict.fromkeys(self.files(), Path())
         try:
-            self.selection(paths, 0)
+            if rasters := self.selection(paths, 0).rasters:
+                raise InputError(
+                    f"a campaign would not notice a change to the raster {rasters[0]}: put its cells in the "
+                    "dataset's own file"
+                )
             self.holdout(paths, Holdout.fraction, 0)
         except InputError as error:
             raise ValueError(in_config_words(str(error))) from None

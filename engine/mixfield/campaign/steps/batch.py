@@ -26,7 +26,7 @@ def fit_batch(
     journal: Journal | None = None,
 ) -> xr.Dataset:
     """One row for each replicate, whatever became of it, and its predictions along `target`."""
-    observed = sample.as_seen_by(job.model).part(~sample.held_out)
+    observed = sample.as_seen_by(job.model).to_fit()
     compute, further = (
         replace(unless_asked(job.compute), threads=threads, grid=grid),
         parameter_columns(job.model.parameters),
@@ -40,6 +40,7 @@ def fit_batch(
         covariates=observed.covariates,
         time=observed.time,
         error=observed.error,
+        cokrige=observed.cokrige,
         verify=job.verify,
         progress=progress,
         journal=journal,
@@ -48,6 +49,7 @@ def fit_batch(
     rows = [_row(job, sample, index, fit, threads) for index, fit in enumerate(fits)]
     count = int(sample.held_out.sum())
     means, variances = np.full((2, len(fits), count + len(predictor.nodes)), np.nan)
+    normal = np.full((len(fits), count), np.nan)
     for index, (fit, row) in enumerate(zip(fits, rows, strict=True)):
         if fit.theta is None:
             continue
@@ -58,6 +60,7 @@ def fit_batch(
         else:
             vars(row).update(kriged.numbers, kriging="done")
             means[index], variances[index] = kriged.mean, kriged.variance
+            normal[index] = kriged.normal or np.nan
     dataset = to_dataset(rows).assign(
         {name: ("row", np.array([getattr(row, name, np.nan) for row in rows])) for name in further}
     )
@@ -65,6 +68,8 @@ def fit_batch(
         kriging_mean=(("row", "target"), means[:, :count]),
         kriging_variance=(("row", "target"), variances[:, :count]),
     )
+    if job.model.transform:
+        dataset["kriging_value"] = (("row", "target"), normal)
     if not len(predictor.nodes):
         return dataset
     if predictor.node_time is not None:
@@ -115,6 +120,8 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         anisotropy=job.model.anisotropy,
         space_time=bool(job.model.time),
         known_errors=bool(job.model.error),
+        cokriged=bool(job.model.cokrige),
+        transform=job.model.transform or "",
     )
     for name, number in numbers.items():
         if number is not None:

@@ -39,7 +39,14 @@ def simulate_fields(
     time = uniform_times(n, seed_for(seed, scenario, "times")) if model.time else None
     error = None if process.error is None else np.full(n, process.error)
     return simulate_at(
-        locations, true_theta(process), seeds, model=model, compute=compute, time=time, error=error
+        locations,
+        true_theta(process),
+        seeds,
+        model=model,
+        compute=compute,
+        time=time,
+        error=error,
+        mean=process.mean,
     )
 
 
@@ -55,6 +62,7 @@ def simulate_sample(job: SimulateJob, threads: int, grid: str = "1x1") -> Sample
         first=job.first,
         time=fields.time,
         error=fields.error,
+        cokrige=fields.cokrige,
         true_kernel=job.process.kernel,
         true_theta=true_theta(job.process),
     )

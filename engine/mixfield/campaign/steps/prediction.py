@@ -15,22 +15,27 @@ from mixfield.inference.efficiency import BestPredictor
 from mixfield.inference.fingerprints import fingerprint
 from mixfield.inference.fitted import Fit
 from mixfield.inference.journal import Journal, look_up
-from mixfield.inference.kriging import Kriging
 from mixfield.inference.problem import Problem
 from mixfield.inference.scores import score
 from mixfield.inference.settings import Compute, Model, Theta
+from mixfield.inference.universal import Kriging
 
 _NODES, _NODES_ON_A_LINE = 4096, 512
 
 
 @dataclass(frozen=True)
 class Kriged:
-    """`mean` and `variance` are at the held-out points and then the map's nodes; `numbers` are a row's."""
+    """`mean` and `variance` are at the held-out points and then the map's nodes; `numbers` are a row's.
+
+    Under a transform, those at the held-out points are on the scale of `normal`, which has the values there.
+    The nodes' and the scores are in the data's units.
+    """
 
     mean: list[float] = field(default_factory=list)
     variance: list[float] = field(default_factory=list)
     numbers: dict[str, float] = field(default_factory=dict)
     breakdown: str = ""
+    normal: list[float] = field(default_factory=list)
 
 
 def map_nodes(sample: Sample) -> Floats:
@@ -57,6 +62,7 @@ class Predictor:
     """For the replicates of one batch. With `verify`, a simulated field gets its MLOE and MMOM too.
 
     A model that ignores the true field's times gets neither, since `BestPredictor` needs the same sites.
+    Nor does a field or a model with a transform or a second variable.
 
     Attributes:
         nodes, node_time: Of the map. A model of space and time is mapped at the median of the data's times.
@@ -65,9 +71,12 @@ class Predictor:
     def __init__(
         self, sample: Sample, model: Model, compute: Compute, verify: bool, journal: Journal
     ) -> None:
-        self._sample, self._held_out = sample, sample.as_seen_by(model).part(sample.held_out)
+        self._sample, self._held_out = sample, sample.part(sample.held_out).as_seen_by(model)
         self._compute, self._journal = compute, journal
-        self._true_theta = sample.true_theta if verify and (model.time or sample.time is None) else {}
+        comparable = sample.true_theta and model.is_normal and sample.true_model.is_normal
+        self._true_theta = (
+            sample.true_theta if verify and comparable and (model.time or sample.time is None) else {}
+        )
         self.nodes = map_nodes(sample)
         self._targets = np.vstack([self._held_out.locations, self.nodes])
         self.node_time: Floats | None = None
@@ -91,6 +100,7 @@ class Predictor:
         truth = (sample.true_kernel, self._true_theta)
         # Data that have no times and no known errors add nothing to the key.
         beside = [] if sample.time is None and sample.error is None else [sample.time, sample.error]
+        beside += [] if fit.cokrige is None else [fit.cokrige]
         key = fingerprint(*data, *truth, fit.model, fit.compute, theta, *beside) / "kriging"
         record: dict[str, Any] | None = look_up(self._journal, key)[0]
         if record is None:
@@ -105,14 +115,18 @@ class Predictor:
     def _krige(self, fit: Fit, theta: Theta, values: Floats) -> Kriged:
         # First, so that two matrices are never held at once.
         truth = self._truth
-        problem = Problem(fit.locations, fit.values[None], fit.model, fit.covariates, fit.time, fit.error)
-        kriging = Kriging(
-            problem, theta, fit.compute, self._targets, self._held_out.covariates, self._target_time
+        kriging = Kriging.of(
+            fit._problem(), theta, fit.compute, self._targets, self._held_out.covariates, self._target_time
         )
         everywhere, count = kriging.predict(), len(values)
-        held_out = replace(everywhere, mean=everywhere.mean[:count], variance=everywhere.variance[:count])
-        numbers = asdict(score(held_out, values, error=self._held_out.error))
+        held_out, nodes = everywhere._take(slice(count)), everywhere._take(slice(count, None))
+        normal = held_out._link.to_normal(values).tolist() if held_out._link else []
+        moments = (
+            nodes._link.moments(nodes.mean, nodes.variance) if nodes._link else (nodes.mean, nodes.variance)
+        )
+        mean, variance = np.hstack([(held_out.mean, held_out.variance), moments]).tolist()
+        numbers = asdict(score(replace(held_out, _normal=held_out), values, error=self._held_out.error))
         numbers["clipped"] = float(everywhere.clipped)
         if truth is not None:
             numbers["mloe"], numbers["mmom"] = truth.mloe_and_mmom(kriging)
-        return Kriged(everywhere.mean.tolist(), everywhere.variance.tolist(), numbers)
+        return Kriged(mean, variance, numbers, normal=normal)

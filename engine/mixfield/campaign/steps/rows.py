@@ -107,6 +107,8 @@ class FitRow(Row):
     anisotropy: bool = False
     space_time: bool = False
     known_errors: bool = False
+    cokriged: bool = False
+    transform: str = ""
 
 
 def columns(kind: type[Row]) -> list[str]:

@@ -17,7 +17,12 @@ from mixfield.data.sampling import holdout
 from mixfield.inference.settings import Model
 
 KIND = "campaign-data"
-_OPTIONAL = {"covariates": ("point", "covariate"), "time": ("point",), "error": ("point",)}
+_OPTIONAL = {
+    "covariates": ("point", "covariate"),
+    "time": ("point",),
+    "error": ("point",),
+    "cokrige": ("replicate", "point"),
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,6 +33,7 @@ class Sample:
         values: (replicates, n), numbered from `first`.
         seeds: Each replicate's: of its field in a scenario, and of its subset in a dataset.
         time, error: Each point's time, and its value's known standard deviation, if the data have them.
+        cokrige: A second variable, laid out as `values` is. One of the two may then be NaN at a point.
         true_kernel, true_theta: Empty for a dataset.
         notes: What the reader took and dropped.
     """
@@ -40,6 +46,7 @@ class Sample:
     covariates: Floats | None = None
     time: Floats | None = None
     error: Floats | None = None
+    cokrige: Floats | None = None
     true_kernel: str = ""
     true_theta: dict[str, float] = field(default_factory=dict)
     notes: str = ""
@@ -50,10 +57,22 @@ class Sample:
         return implied_model(self.true_kernel, self.true_theta, self.error is not None)
 
     def as_seen_by(self, model: Model) -> "Sample":
-        """Without the times or the known errors, if the model ignores them."""
+        """Without the times, the known errors or the second variable, if the model ignores them."""
+        seen = self if model.cokrige else replace(self.with_values(), cokrige=None)
         return replace(
-            self, time=self.time if model.time else None, error=self.error if model.error else None
+            seen, time=seen.time if model.time else None, error=seen.error if model.error else None
         )
+
+    def with_values(self) -> "Sample":
+        """Without the points that have only the second variable."""
+        return self if self.cokrige is None else self.part(~np.isnan(self.values[0]))
+
+    def to_fit(self) -> "Sample":
+        """Without what is held out, which a second variable never is."""
+        if self.cokrige is None:
+            return self.part(~self.held_out)
+        hidden = replace(self, values=np.where(self.held_out, np.nan, self.values))
+        return hidden.part(~self.held_out | ~np.isnan(self.cokrige[0]))
 
     def part(self, points: NDArray[np.bool_]) -> "Sample":
         return replace(
@@ -64,6 +83,7 @@ class Sample:
             covariates=None if self.covariates is None else self.covariates[points],
             time=None if self.time is None else self.time[points],
             error=None if self.error is None else self.error[points],
+            cokrige=None if self.cokrige is None else np.ascontiguousarray(self.cokrige[:, points]),
         )
 
     def matches(self, other: "Sample") -> bool:
@@ -74,7 +94,10 @@ class Sample:
 
     def _columns(self) -> Floats:
         optional = [each for each in (self.covariates, self.time, self.error) if each is not None]
-        return np.column_stack([self.locations, self.values.T, self.held_out, *optional])
+        values = self.values if self.cokrige is None else np.vstack([self.values, self.cokrige])
+        return np.column_stack(
+            [self.locations, np.nan_to_num(values.T), np.isnan(values.T), self.held_out, *optional]
+        )
 
 
 def draw_split(n: int, fraction: float, seed: int) -> NDArray[np.bool_]:
@@ -106,7 +129,10 @@ def write_sample(sample: Sample, path: Path, job: Section) -> None:
 def read_sample(paths: Sequence[Path], first: int, last: int) -> Sample:
     """Replicates `first` to `last`, from the blocks that hold them."""
     blocks = [open_netcdf(path, KIND) for path in paths]
-    fields = xr.concat([block[["value", "seed"]] for block in blocks], "replicate")
+    fields = xr.concat(
+        [block[[name for name in ("value", "seed", "cokrige") if name in block]] for block in blocks],
+        "replicate",
+    )
     fields = fields.sel(replicate=list(range(first, last + 1)))
     shared = blocks[0]
     optional = {name: shared[name].to_numpy() for name in _OPTIONAL if name in shared}
@@ -119,6 +145,7 @@ def read_sample(paths: Sequence[Path], first: int, last: int) -> Sample:
         covariates=optional.get("covariates"),
         time=optional.get("time"),
         error=optional.get("error"),
+        cokrige=fields["cokrige"].to_numpy() if "cokrige" in fields else None,
         true_kernel=shared.attrs["true_kernel"],
         true_theta=json.loads(shared.attrs["true_theta"]),
         notes=shared.attrs["notes"],

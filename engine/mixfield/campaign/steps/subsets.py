@@ -2,6 +2,8 @@
 
 from contextlib import ExitStack
 
+import numpy as np
+
 from mixfield.campaign.config.sources import Extract, in_config_words
 from mixfield.campaign.dataset_files import locate, obtained
 from mixfield.campaign.jobs import SubsetJob
@@ -21,7 +23,8 @@ def _check_named(extract: Extract, points: Observations) -> None:
             "of `time`"
         )
     names = {"time": points.description.time_name, "error": points.description.error_name}
-    for key, what in (("time", "times"), ("error", "known errors")):
+    names["cokrige"] = points.description.cokrige_name
+    for key, what in (("time", "times"), ("error", "known errors"), ("cokrige", "a second variable")):
         if getattr(extract, key) is None and getattr(points, key) is not None:
             raise InputError(
                 f"the file holds {what}: add `{key}: {names[key] or key}`. To fit without them, also add "
@@ -47,13 +50,14 @@ def subset_sample(job: SubsetJob) -> Sample:
             )
         if extract.scale:
             locations, values = scale_to_unit_square(locations), standardise(values)
-            errors = None if errors is None else errors / points.values.std()
+            errors = None if errors is None else errors / np.nanstd(points.values)
     except InputError as error:
         raise InputError(f"datasets.{job.name}: {in_config_words(str(error))}") from error
     return Sample(
         locations=locations,
         values=values,
-        held_out=held_out,
+        held_out=held_out & ~np.isnan(values[0]),
+        cokrige=points.cokrige,
         seeds=[seed],
         covariates=points.covariates,
         time=points.time,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
 from mixfield.arrays import Floats
@@ -35,6 +36,14 @@ class _Timed:
     covariates: Floats | None = None
     time: Floats | None = None
     error: Floats | None = None
+    cokrige: Floats | None = None
+
+    @property
+    def n(self) -> int:
+        """The order of the matrix."""
+        return sum(
+            int(np.isfinite(each[0]).sum()) for each in (self.values, self.cokrige) if each is not None
+        )
 
 
 def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Sequence[Path] = ()) -> xr.Dataset:
@@ -68,7 +77,16 @@ def _simulated(name: str, fields: Fields, compute: Compute) -> _Timed:
     seeds = field_seeds(fields.seed, name, 1, fields.replicates)
     simulated = simulate_fields(fields.seed, name, fields.process, fields.n, seeds, compute)
     theta = true_theta(fields.process)
-    return _Timed(simulated.locations, simulated.values, seeds, theta, None, simulated.time, simulated.error)
+    return _Timed(
+        simulated.locations,
+        simulated.values,
+        seeds,
+        theta,
+        None,
+        simulated.time,
+        simulated.error,
+        simulated.cokrige,
+    )
 
 
 def _fitted(model: Model, data: Path, fits: Path | None = None) -> _Timed:
@@ -78,9 +96,16 @@ def _fitted(model: Model, data: Path, fits: Path | None = None) -> _Timed:
     if fits is not None:
         row = open_netcdf(fits, FITS).isel(row=0)
         theta = {name: row[name].item() for name in model.parameters if row[name].notnull()}
-    seen = sample.as_seen_by(model).part(~sample.held_out)
+    seen = sample.as_seen_by(model).to_fit()
     return _Timed(
-        seen.locations, seen.values, seen.seeds, theta or None, seen.covariates, seen.time, seen.error
+        seen.locations,
+        seen.values,
+        seen.seeds,
+        theta or None,
+        seen.covariates,
+        seen.time,
+        seen.error,
+        seen.cokrige,
     )
 
 
@@ -129,6 +154,7 @@ class _Timer:
                 covariates=self.timed.covariates,
                 time=self.timed.time,
                 error=self.timed.error,
+                cokrige=self.timed.cokrige,
                 compute=compute,
                 repeat=self.job.repeat,
             )
@@ -144,7 +170,11 @@ class _Timer:
         if self.timed.error is not None:
             # A trial makes its own sites, which have no known errors. A nugget of their size costs the same.
             theta = {**theta, "nugget": theta.get("nugget", 0.0) + float((self.timed.error**2).mean())}
-        case = Trial(len(self.timed.locations), theta, replace(self.job.model, error=False), compute)
+        # Nor has it a transform or a second variable, which leave a matrix of that order as costly.
+        model = replace(self.job.model, error=False, transform=None, cokrige=False)
+        case = Trial(
+            self.timed.n, {name: theta[name] for name in theta if name in model.parameters}, model, compute
+        )
         timing = time_evaluations(case, self.job.repeat, bound=True)
         row = replace(self._row(compute, 0), bound=True)
         if timing.arithmetic is None:
@@ -153,7 +183,7 @@ class _Timer:
         return row
 
     def _row(self, compute: Compute, index: int) -> TimingRow:
-        job, n = self.job, len(self.timed.locations)
+        job, n = self.job, self.timed.n
         return TimingRow(
             study=job.study,
             data=job.data,

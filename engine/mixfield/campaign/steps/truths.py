@@ -15,6 +15,8 @@ def true_values(sample: Sample, fitted: Model) -> dict[str, float | None]:
     if not sample.true_theta or (sample.time is not None and not fitted.time):
         return {}
     true, theta = sample.true_model, sample.true_theta
+    if true.transform != fitted.transform:
+        return {}
     values = {**theta, "microergodic": microergodic_of(true.family, theta)}
     other_meaning: set[str] = set()
     if theta.get(RATIO.name, 1.0) == 1:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,9 @@ def diagnose(plan: Plan, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
             files[key][job.compute.precision] = Path(plan.folder, "fits", f"{path}.nc")
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
     for key, rows in groups(fits[fits["true_kernel"] == ""], FACET):
-        sample = read_sample([Path(plan.folder, "datasets", f"{plan.cases[key].data_folder}.nc")], 1, 1)
+        sample = read_sample(
+            [Path(plan.folder, "datasets", f"{plan.cases[key].data_folder}.nc")], 1, 1
+        ).with_values()
         # A model without a nugget has an empty cell for it.
         estimated = rows[rows["variance"].notna()].fillna({"nugget": 0.0})
         kriged = {
@@ -83,11 +86,11 @@ def _predictions(sample: Sample, kriged: Mapping[str, xr.Dataset]) -> Iterator[p
         return kriged[variant][["kriging_mean", "kriging_variance"]].to_dataarray().to_numpy()
 
     held_out = np.flatnonzero(sample.held_out)
-    values = sample.values[0, held_out]
     known = 0.0 if sample.error is None else sample.error[held_out] ** 2
     exact_mean, exact_variance = moments(REFERENCE) if REFERENCE in kriged else (math.nan, math.nan)
     for variant, fit in kriged.items():
         mean, variance = moments(variant)
+        values = fit["kriging_value"].to_numpy() if "kriging_value" in fit else sample.values[0, held_out]
         nugget = fit["nugget"].fillna(0).item()
         # A miss where the variance is zero is infinite, and is counted as such.
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -100,7 +103,11 @@ def _predictions(sample: Sample, kriged: Mapping[str, xr.Dataset]) -> Iterator[p
 def _surface(kriged: Mapping[str, xr.Dataset]) -> Iterator[pd.DataFrame]:
     """100D's, or failing that the first variant's."""
     variant = REFERENCE if REFERENCE in kriged else next(iter(kriged), None)
-    if variant is not None and "node_location" in (fit := kriged[variant]):
+    if (
+        variant is not None
+        and "node_location" in (fit := kriged[variant])
+        and fit["node_variance"].notnull().all()
+    ):
         names = [name for name in ("mean", "variance", "time") if f"node_{name}" in fit]
         columns = {name: fit[f"node_{name}"].to_numpy() for name in names}
         yield pd.DataFrame({"variant": variant, **_on_a_plane(fit["node_location"].to_numpy()), **columns})
@@ -108,7 +115,7 @@ def _surface(kriged: Mapping[str, xr.Dataset]) -> Iterator[pd.DataFrame]:
 
 def _variograms(sample: Sample, model: Model, fits: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """First the empirical one, with no variant: of the fitted points, less their least-squares trend."""
-    fitted = sample.part(~sample.held_out)
+    fitted, model = sample.part(~sample.held_out), replace(model, cokrige=False)
     (values,) = fitted.values
     covariates = np.empty((len(values), 0)) if fitted.covariates is None else fitted.covariates
     basis = Trend(model.trend or "constant", fitted.locations, covariates, model.distance).basis
@@ -116,6 +123,8 @@ def _variograms(sample: Sample, model: Model, fits: pd.DataFrame) -> Iterator[pd
     if empirical.empty:
         return
     yield empirical.assign(variant="")
+    if model.transform:
+        return  # Its variogram is on another scale than the values'.
     # On average, known errors raise the empirical variogram as a nugget of their mean variance would.
     known = 0.0 if fitted.error is None else float(np.mean(fitted.error**2))
     for _, fit in fits.iterrows():

@@ -10,6 +10,7 @@ import scipy.io
 import xarray as xr
 
 from mixfield.data.netcdf.groups import flattened
+from mixfield.data.raster.reading import SIGNATURES, as_dataset
 from mixfield.errors import InputError
 
 _DAMAGED = "the NetCDF file is cut short or damaged: fetch or write it again"
@@ -21,12 +22,16 @@ def _signature(path: Path) -> bytes:
 
 
 def is_netcdf(path: Path) -> bool:
-    return _signature(path) in (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+    """Or a GeoTIFF, which is read as one."""
+    return _signature(path) in (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF", *SIGNATURES)
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[xr.Dataset]:
     """With numbers as they are stored, since valid ranges and default fill values are in those terms."""
+    if _signature(path) in SIGNATURES:
+        yield as_dataset(path)
+        return
     with ExitStack() as files:
         try:
             _check_classic_length(path)

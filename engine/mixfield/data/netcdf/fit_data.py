@@ -1,7 +1,6 @@
 """A fit file as DATA: it holds the points that were fitted, with their covariates, times and errors."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,18 +11,19 @@ from mixfield.data.names import described, find, matches
 from mixfield.data.netcdf.file import attribute, is_netcdf, opened
 from mixfield.data.selection import Selection
 from mixfield.errors import InputError
+from mixfield.model.terms import indicator_names
 
 
 def is_fit(dataset: xr.Dataset) -> bool:
     return attribute(dataset, "kind") == "fit" and "format_version" in dataset.attrs
 
 
-def brings_time(path: Path) -> bool:
-    """Whether this file is a fit of space and time."""
+def brought_by(path: Path) -> set[str]:
+    """The variables of a fit file, and nothing for any other."""
     if not is_netcdf(path):
-        return False
+        return set()
     with opened(path) as dataset:
-        return is_fit(dataset) and "time" in dataset.variables
+        return set(map(str, dataset.variables)) if is_fit(dataset) else set()
 
 
 def covariate_names(dataset: xr.Dataset) -> list[str]:
@@ -49,20 +49,31 @@ def stored_selection(dataset: xr.Dataset, selection: Selection) -> Selection:
     """With the fit's own times and errors. A flag may repeat the name that they were fitted under."""
     saved = stored_description(dataset)
     series = saved.names if len(saved.names) == 1 and not saved.time_name else []
-    for role, own, others in (("time", saved.time_name, series), ("error", saved.error_name, [])):
+    for role, own, others in (
+        ("time", saved.time_name, series),
+        ("error", saved.error_name, []),
+        ("cokrige", saved.cokrige_name, []),
+    ):
         given, known = getattr(selection, role), [own, role] if own else others
         if given and not matches(given, [*known, *(described(name)["long_name"] for name in known)]):
             raise InputError(
                 f"this fit was not made with --{role} {given}: leave the flag out, since a fit brings its "
-                "own times and errors, or give the file that has that column as DATA"
+                "own times, errors and second variable, or give the file that has that column as DATA"
             )
-    return replace(selection, time=saved.time_name and "time", error=saved.error_name and "error")
+    return replace(
+        selection,
+        time=saved.time_name and "time",
+        error=saved.error_name and "error",
+        cokrige=saved.cokrige_name and "cokrige",
+    )
 
 
-def stored_covariates(dataset: xr.Dataset, wanted: Sequence[str]) -> list[xr.DataArray]:
-    """Those that are asked for, by the names that they had in the file that was fitted."""
-    names = covariate_names(dataset)
-    if wanted and not names:
+def stored_covariates(dataset: xr.Dataset, selection: Selection) -> dict[str, xr.DataArray]:
+    """The columns that are asked for, by the names that their terms and factors had when they were fitted."""
+    names, levels = covariate_names(dataset), stored_description(dataset).factors
+    if selection.covariates and not names:
         raise InputError("this fit holds no covariates by name: give the file that has them as DATA")
+    factors = {name: levels[find(name, levels, "factor", "--factors")] for name in selection.factors}
     columns = {name: dataset["covariates"].isel(covariate=at, drop=True) for at, name in enumerate(names)}
-    return [columns[find(name, names, "covariate", "--covariates")].rename(name) for name in wanted]
+    wanted = (*selection.covariates, *indicator_names(factors))
+    return {name: columns[find(name, names, "covariate", "--covariates")].rename(name) for name in wanted}

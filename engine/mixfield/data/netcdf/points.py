@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from mixfield.arrays import Floats
+from mixfield.data.covariates import Wanted, with_second_variable
 from mixfield.data.description import Description, holds_dates
 from mixfield.data.names import listing
 from mixfield.data.netcdf.axes import GEOGRAPHIC, axis, in_radians
@@ -35,19 +37,22 @@ from mixfield.data.netcdf.slices import (
     stacked,
 )
 from mixfield.data.netcdf.time_variables import time_slice, time_variable
-from mixfield.data.netcdf.variables import components, described, described_coordinate, named
+from mixfield.data.netcdf.variables import components, described, described_coordinate, has, named
 from mixfield.data.observations import TIME_AS_COORDINATE, Observations
 from mixfield.data.output import read_stored
 from mixfield.data.selection import Selection
 from mixfield.data.units import is_radians, metres_in
 from mixfield.errors import InputError
+from mixfield.model.terms import Term, terms_and_factors
 from mixfield.solver.memory import check_room
 
 _COPIES = 3
 """Of each number, while a slice is unpacked and its missing cells are dropped."""
 
 
-def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations, Floats | None]:
+def netcdf_observations(
+    path: Path, selection: Selection, like: Description | None = None
+) -> tuple[Observations, Floats | None]:
     """Every cell of the slice, missing ones included, and the mask variable."""
     if selection.values is not None:
         raise InputError("--values goes with a table of locations: choose a NetCDF variable with --value")
@@ -59,15 +64,24 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
             selection = stored_selection(dataset, selection)
             if "y" not in dataset.variables:
                 selection = replace(selection, x="x", y=None)
-            covariates = stored_covariates(dataset, selection.covariates)
+            stored = stored_covariates(dataset, selection)
+            wanted = Wanted.of(Selection(covariates=tuple(stored)), stored.__contains__)
+            sources = stored
         else:
-            covariates = [named(dataset, name, "--covariates") for name in selection.covariates]
+            wanted = Wanted.of(selection, partial(has, dataset))
+            sources = variables_for(dataset, wanted)
+        covariates = list(sources.values())
+        second = Term.parse(selection.cokrige, partial(has, dataset)) if selection.cokrige else None
+        seconds = [named(dataset, name, "--cokrige") for name in (second.columns if second else ())]
         masks = [named(dataset, selection.mask, "--mask")] if selection.mask else []
         z = [named(dataset, selection.z, "--z")] if selection.z else []
         time, error = time_and_error(dataset, selection)
         given, extra = given_coordinates(dataset, selection), present(time, error)
-        taken = [str(each.name) for each in (*masks, *covariates, *z, *extra, *given)]
-        fields = components(dataset, selection, taken)
+        taken = [str(each.name) for each in (*masks, *seconds, *z, *extra, *given)]
+        fields = components(dataset, selection, taken + [str(each.name) for each in covariates])
+        taken += [str(sources[name].name) for name in (*wanted.plain, *wanted.categorical)]
+        if {each.name for each in fields} & {each.name for each in seconds}:
+            raise InputError(f"{fields[0].name} is both the value and the second variable: choose another")
         value = fields[0]
         taken += [str(each.name) for each in fields]
         coordinates = (given or coordinates_of(dataset, value, time, taken)) + z
@@ -76,8 +90,8 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
         check_roles([*coordinates, *fields], len(coordinates), time, error)
         others = [*coordinates, *covariates, *masks, *extra]
         spatial = _space_of(value, coordinates, time)
-        chosen = selected(dataset, selection.select, dimensions_of([*fields, *others]))
-        _check_same_grid(value, others, chosen)
+        chosen = selected(dataset, selection.select, dimensions_of([*fields, *seconds, *others]))
+        _check_same_grid(value, [*others, *seconds], chosen)
         free = spatial if REPLICATE in dimensions_of(others) else [*spatial, REPLICATE]
         chosen = completed(dataset, chosen, [*fields, *others], free)
         sizes = {name: dataset.sizes[name] for name in spatial if name not in chosen}
@@ -94,18 +108,57 @@ def netcdf_observations(path: Path, selection: Selection) -> tuple[Observations,
             values=(np.hypot(*parts) if selection.speed else parts[0]).reshape(replicates, -1),
             description=_description(points.description, dataset, fields, chosen),
         )
+        points = with_crs(points, dataset, attribute(value, "grid_mapping"))
+        stated = points.description.factors
+        points = with_trend(points, wanted, list(sources), like)
+        points = replace(
+            points, description=replace(points.description, factors=stated or points.description.factors)
+        )
+        if second:
+            of_second = [read_slice(each, chosen) for each in seconds]
+            numbers = dict(
+                zip(second.columns, stacked(of_second, {REPLICATE: replicates} | sizes).T, strict=True)
+            )
+            points = with_second_variable(
+                points, second.values(numbers.__getitem__).reshape(replicates, -1), second.text
+            )
+            slices += of_second
         kind = "the speed from variables" if selection.speed else "variable"
         points = points.noting(f"value: {kind} {listing([field.name for field in fields])}")
         if is_fit(dataset) and not covariates and (unused := covariate_names(dataset)):
-            points = points.noting(
-                f"left out the fit's covariates: take them with --covariates {','.join(unused)}"
-            )
+            terms, factors = terms_and_factors(unused, points.description.factors)
+            flags = f" --covariates {','.join(terms)}" * bool(
+                terms
+            ) + f" --factors {','.join(factors)}" * bool(factors)
+            points = points.noting(f"left out the fit's covariates: take them with{flags}")
         if attribute(dataset, "kind") == "simulation":
             points = points.noting(*_left_out(dataset, [*coordinates, *extra]))
         if not given:
             points = points.noting(*doubts_about_guess(coordinates, time))
         mask = stacked(of_masks, sizes)[:, 0] if masks else None
         return points.noting(*notes_on([*slices, *of_masks])), mask
+
+
+def variables_for(dataset: xr.Dataset, wanted: Wanted) -> dict[str, xr.DataArray]:
+    numeric = {name: named(dataset, name, "--covariates") for name in wanted.numeric}
+    return numeric | {name: named(dataset, name, "--factors") for name in wanted.categorical}
+
+
+def with_trend(
+    points: Observations, wanted: Wanted, names: Sequence[str], like: Description | None
+) -> Observations:
+    """The points come with the variables of these `names` as their covariates."""
+    columns = dict(zip(names, () if points.covariates is None else points.covariates.T, strict=True))
+    return wanted.added_to(points, columns.__getitem__, columns.__getitem__, like.factors if like else None)
+
+
+def with_crs(points: Observations, dataset: xr.Dataset, mapping: str) -> Observations:
+    """That of the variable `mapping`, unless the points are longitudes and latitudes beside a projection."""
+    if mapping not in dataset.variables:
+        return points
+    text = attribute(dataset[mapping], "crs_wkt") or attribute(dataset[mapping], "spatial_ref")
+    suits = text.startswith("GEOG") == points.geographic
+    return replace(points, description=replace(points.description, crs=text)) if suits else points
 
 
 def time_and_error(

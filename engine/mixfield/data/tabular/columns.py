@@ -8,15 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.data.covariates import with_second_variable
 from mixfield.data.description import Description, time_names
 from mixfield.data.names import described, listing, matches
 from mixfield.data.observations import Observations
 from mixfield.data.selection import Selection
 from mixfield.data.tabular.axes import named_planes, system_of
 from mixfield.data.tabular.plane_columns import find_plane, is_identifier
-from mixfield.data.tabular.roles import Roles, points_in, roles_in, with_coordinates
+from mixfield.data.tabular.roles import Roles, points_in, roles_in, with_coordinates, with_trend
 from mixfield.data.tabular.table import Table, read_table
 from mixfield.errors import InputError
+from mixfield.model.terms import Term
 
 _REPLICATE = re.compile(r"value_[0-9]+", re.IGNORECASE)
 
@@ -32,13 +34,19 @@ def table_observations(
     if like is not None:
         selection = _with_names_of(like, table, selection)
     roles = roles_in(table, selection)
+    seconds = _second_variable(table, selection.cokrige)
+    of_second = [table.column(name, "--cokrige") for term in seconds for name in term.columns]
     named = [] if selection.values else _named_values(table, selection, (roles.time, roles.error))
     spare = not named and selection.values is None
-    table, roles = with_coordinates(table, roles, selection, named, spare=spare)
+    table, roles = with_coordinates(table, roles, selection, [*named, *of_second], spare=spare)
     if selection.values is None:
-        names = named or _only_other(table, roles.names)
+        names = named or _only_other(table, [*roles.names, *roles.others, *of_second])
         if shared := set(names) & set(roles.coordinates):
             raise InputError(f"column {listing(shared)} is both a coordinate and the value: choose another")
+        if shared := set(names) & set(of_second):
+            raise InputError(
+                f"column {listing(shared)} is both the value and the second variable: choose another"
+            )
         if shared := set(names) & {roles.time, roles.error}:
             raise InputError(
                 f"column {listing(shared)} is the value, and the time or error too: choose another"
@@ -57,7 +65,21 @@ def table_observations(
         origin = f"column {listing(names, 3)}"
         quantity = described(names[0] if len(names) == 1 and not names[0].isdigit() else "value")
     points = replace(points, values=np.array(values), description=replace(points.description, value=quantity))
+    points = with_trend(points, table, selection, like)
+    if seconds:
+        numbers = [term.values(table.numbers(term.columns).__getitem__) for term in seconds]
+        points = with_second_variable(points, np.array(numbers), str(selection.cokrige))
     return points.noting(f"value: {origin}{source}"), columns[roles.mask] if roles.mask else None
+
+
+def _second_variable(table: Table, name: str | None) -> list[Term]:
+    """One term, or the columns NAME_0, NAME_1 and so on of several replicates."""
+    if name is None:
+        return []
+    replicates = [each for each in table.names if re.fullmatch(f"{re.escape(name)}_[0-9]+", each)]
+    return [
+        Term.parse(each, table.has) for each in (replicates if replicates and not table.has(name) else [name])
+    ]
 
 
 def table_sites(path: Path, selection: Selection) -> tuple[Observations, Floats | None]:
@@ -77,7 +99,7 @@ def table_sites(path: Path, selection: Selection) -> tuple[Observations, Floats 
     return points, columns[roles.mask] if roles.mask else None
 
 
-def table_targets(path: Path, data: Description, covariates: tuple[str, ...], *, timed: bool) -> Observations:
+def table_targets(path: Path, data: Description, selection: Selection, *, timed: bool) -> Observations:
     """Every row. Columns with the data's names are taken if the table has them, and else the usual ones.
 
     With `timed`, the times are read too, if there are any.
@@ -85,7 +107,7 @@ def table_targets(path: Path, data: Description, covariates: tuple[str, ...], *,
     names = data.names
     table = read_table(path, [*names[:2], *filter(None, [data.time_name])], maybe_one_column=len(names) == 1)
     z = [table.column(name, "--z") for name in names[2:]]
-    extra = [table.column(name, "--covariates") for name in covariates]
+    extra = roles_in(table, Selection(covariates=selection.covariates, factors=selection.factors)).covariates
     times = [table.column(name, "--time") for name in time_names(data) if table.has(name)][:1]
     if len(names) == 1:
         coordinates = [_target_line(table, names[0], [*extra, *times])]
@@ -102,7 +124,7 @@ def table_targets(path: Path, data: Description, covariates: tuple[str, ...], *,
     if times and not timed:
         table = table.noting(f"column {times[0]} is not used, since --at-time gives the time")
     roles = Roles(coordinates=coordinates, covariates=extra, time=times[0] if times and timed else None)
-    return points_in(table, roles, [], data)[0]
+    return with_trend(points_in(table, roles, [], data)[0], table, selection, data)
 
 
 def _target_line(table: Table, name: str, taken: Collection[str]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.data.covariates import Wanted
 from mixfield.data.dates import USUAL_CALENDAR, calendar_of
 from mixfield.data.description import Attributes, Description
 from mixfield.data.names import described, listing
@@ -25,6 +26,8 @@ class Roles:
 
     coordinates: list[str]
     covariates: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+    """Those in terms, factors and a second variable. None is the value, and any may be a coordinate."""
     mask: str | None = None
     time: str | None = None
     error: str | None = None
@@ -40,8 +43,32 @@ def roles_in(table: Table, selection: Selection) -> Roles:
         table.column(name, f"--{key}") if (name := getattr(selection, key)) else None
         for key in ("mask", "z", "time", "error")
     )
-    covariates = [table.column(name, "--covariates") for name in selection.covariates]
-    return Roles(coordinates=[z] if z else [], covariates=covariates, mask=mask, time=time, error=error)
+    wanted = Wanted.of(selection, table.has)
+    covariates, others = (
+        [table.column(name, "--covariates") for name in each] for each in (wanted.plain, wanted.numeric)
+    )
+    covariates += [table.column(name, "--factors") for name in wanted.categorical]
+    return Roles(
+        coordinates=[z] if z else [], covariates=covariates, others=others, mask=mask, time=time, error=error
+    )
+
+
+def with_trend(
+    points: Observations, table: Table, selection: Selection, like: Description | None
+) -> Observations:
+    wanted = Wanted.of(selection, table.has)
+    numbers = table.numbers(wanted.numeric, wanted.numeric)
+    for name in wanted.numeric:
+        if table[table.column(name, "")].dtype == "category":
+            points = points.noting(
+                f"warning: {name} holds categories, and is taken as numbers: --factors {name} keeps them apart"
+            )
+    return wanted.added_to(
+        points,
+        numbers.__getitem__,
+        lambda name: table[table.column(name, "--factors")],
+        like.factors if like else None,
+    )
 
 
 def with_coordinates(
@@ -76,7 +103,7 @@ def points_in(
     table: Table, roles: Roles, values: Sequence[str], like: Description | None
 ) -> tuple[Observations, dict[str, Floats]]:
     """The points with no values, and the columns as numbers. Dates are read in the calendar of `like`."""
-    coordinates, logical = roles.coordinates, [*filter(None, [roles.mask]), *roles.covariates]
+    coordinates, logical = roles.coordinates, [*filter(None, [roles.mask])]
     _check_distinct(roles)
     on_line = len(coordinates) == 1
     plain = [*(() if on_line else coordinates), *values, *logical, *filter(None, [roles.error])]
@@ -100,9 +127,7 @@ def points_in(
     points = Observations(
         locations=np.column_stack([columns[name] for name in coordinates]),
         values=np.empty((0, len(table.cells))),
-        covariates=np.column_stack([columns[name] for name in roles.covariates])
-        if roles.covariates
-        else None,
+        covariates=None,
         rows=table.lines,
         geographic=not on_line and system_of(*coordinates[:2]) == "geographic",
         description=Description(

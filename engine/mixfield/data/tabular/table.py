@@ -13,6 +13,7 @@ from mixfield.arrays import Floats, Indices
 from mixfield.data.dates import LIKE_A_DATE
 from mixfield.data.names import described, find, listing, matches
 from mixfield.data.tabular.cells import NUMBER, POINT, Sheet, TextRow, open_sheet
+from mixfield.data.tabular.data_frames import read_frame
 from mixfield.data.tabular.header import find_layout
 from mixfield.data.tabular.row_shape import MISSING, Shape, is_marked
 from mixfield.errors import InputError
@@ -162,6 +163,9 @@ def _check_marks(numbers: "pd.Series[str]", cells: pd.DataFrame) -> None:
 
 def read_table(path: Path, expected: Collection[str] = (), *, maybe_one_column: bool = False) -> Table:
     """`expected` are the names, beside those of coordinates, by which the header can be recognised."""
+    if (frame := read_frame(path)) is not None:
+        numbered = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+        return Table(list(map(str, frame.columns)), numbered, ())
     sheet = open_sheet(path, maybe_one_column=maybe_one_column)
     layout = find_layout(_dates_as_numbers(sheet.head()), sheet.separator, expected)
     cells, notes = _body(sheet, layout.body, layout.shape, len(layout.names))

@@ -18,6 +18,8 @@ class Table(NamedTuple):
         shrinking, damping: For a kernel with its own law in time, the factors of the squared distance and
             of the correlation, by the squared lag times `lag_scale`. Time is the last coordinate.
         lag_scale: 0 for any other kernel.
+        rows_of_kind: With two variables, `cubics` has this many rows for pairs of the first, then for mixed
+            pairs, then for pairs of the second, whose last coordinate is above zero. Otherwise 0.
     """
 
     cubics: Floats
@@ -28,6 +30,7 @@ class Table(NamedTuple):
     damping: Floats
     first_lag: int
     lag_scale: float
+    rows_of_kind: int = 0
 
 
 class Averages(NamedTuple):
@@ -113,11 +116,12 @@ class Kernels(Protocol):
         averages: Averages,
         members: Indices,
         targets: Floats,
+        weights: Floats,
         values: Floats,
     ) -> tuple[Floats, Floats] | None:
-        """Krige the averages' `values` at the targets from the members alone: the means and the variances.
+        """Krige the averages' `values` from the members alone: the means, and the variances explained.
 
-        None if the members' K is not positive definite.
+        Each target is the sum of a run of the `targets`, with these `weights`. None if the members' K is not positive definite.
         """
 
     def whiten(self, groups: Groups, batch: range, blocks: Floats, values: Floats, out: Floats) -> None:

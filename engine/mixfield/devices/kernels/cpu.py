@@ -84,19 +84,20 @@ class CpuKernels:
         averages: Averages,
         members: Indices,
         targets: Floats,
+        weights: Floats,
         values: Floats,
     ) -> tuple[Floats, Floats] | None:
-        matrix, count = scratch("group", (len(members) ** 2,)), targets.shape[1]
+        matrix, count = scratch("group", (len(members) ** 2,)), targets.shape[1] // len(weights)
         of_groups.fill(
             table, points, nuggets, averages, members, *self._memory(table, nuggets, averages), matrix
         )
         solved = np.hstack([np.zeros((len(members), count)), values[members]])
         if not of_groups.solve_towards(
-            table, points, averages, members, matrix, np.ascontiguousarray(targets), solved
+            table, points, averages, members, matrix, np.ascontiguousarray(targets), weights, solved
         ):
             return None
         cross = solved[:, :count]
-        return cross.T @ solved[:, count:], 1 - np.einsum("mt,mt->t", cross, cross)
+        return cross.T @ solved[:, count:], np.einsum("mt,mt->t", cross, cross)
 
     def whiten(self, groups: Groups, batch: range, blocks: Floats, values: Floats, out: Floats) -> None:
         of_groups.whiten(groups, batch.start, batch.stop, blocks, values, out)

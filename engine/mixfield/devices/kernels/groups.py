@@ -162,6 +162,7 @@ def solve_towards(
     members: Indices,
     matrix: Floats,
     targets: Floats,
+    weights: Floats,
     out: Floats,
 ) -> bool:
     """Add the members' correlations with the targets to the first columns of `out`, and half-solve it all."""
@@ -173,8 +174,15 @@ def solve_towards(
             add_squares(table, points, point, targets, 0, count, work, 0)
             correlate(table, work, count)
             weight = averages.weights[point] / averages.totals[members[i]]
-            for k in range(count):
-                row[k] += weight * work[0, k]
+            if len(weights) == 1:
+                for k in range(count):
+                    row[k] += weight * work[0, k]
+                continue
+            for k in range(count // len(weights)):
+                nodes, total = work[0, k * len(weights) :], 0.0
+                for node in range(len(weights)):
+                    total += weights[node] * nodes[node]
+                row[k] += weight * total
     if not cholesky(matrix, len(members)):
         return False
     solve_triangle(matrix, len(members), False, out.ravel(), out.shape[1])

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
@@ -67,6 +68,14 @@ def _look_up(cubics: Floats, first: int, squares: Floats, count: int) -> None:
 
 
 @compiled
+def _look_up_by_kind(table: Table, squares: Floats, kinds: Floats, count: int) -> None:
+    bits, cubics, rows = squares.view(np.int64), table.cubics, table.rows_of_kind
+    for i in range(count):
+        row, x = min(max((bits[i] >> SHIFT) - table.first, 0), rows - 1) + int(kinds[i]) * rows, squares[i]
+        squares[i] = ((cubics[row, 3] * x + cubics[row, 2]) * x + cubics[row, 1]) * x + cubics[row, 0]
+
+
+@compiled
 def _chords_to_arcs(squares: Floats, radius: float) -> None:
     per_diameter, beyond = 0.25 / radius**2, 0
     for i in range(len(squares)):
@@ -85,8 +94,8 @@ def _chords_to_arcs(squares: Floats, radius: float) -> None:
 def add_squares(
     table: Table, a: Floats, i: int, b: Floats, start: int, count: int, work: Floats, at: int
 ) -> None:
-    """From point i of a to a run of b: the squares go to the first row of `work`, lags to the second."""
-    out, space = work[0, at : at + count], len(a) - (table.lag_scale > 0)
+    """From point i of a to a run of b: the squares go to the first row of `work`, lags or kinds to the second."""
+    out, space = work[0, at : at + count], len(a) - (table.lag_scale > 0 or table.rows_of_kind > 0)
     x, y, xs, ys = a[0, i], a[1, i], b[0, start : start + count], b[1, start : start + count]
     for j in range(count):
         out[j] = (xs[j] - x) ** 2 + (ys[j] - y) ** 2
@@ -95,6 +104,10 @@ def add_squares(
         if axis < space:
             for j in range(count):
                 out[j] += (xs[j] - x) ** 2
+        elif table.rows_of_kind:
+            kinds = work[1, at : at + count]
+            for j in range(count):
+                kinds[j] = (1.0 if xs[j] > 0 else 0.0) + (1.0 if x > 0 else 0.0)
         else:
             lags = work[1, at : at + count]
             for j in range(count):
@@ -105,6 +118,9 @@ def add_squares(
 def correlate(table: Table, work: Floats, count: int) -> None:
     """Turn what `add_squares` wrote into correlations, in the first of the three rows of `work`."""
     squares, lags, factors = work[0], work[1], work[2]
+    if table.rows_of_kind:
+        _look_up_by_kind(table, squares, work[1], count)
+        return
     if table.radius:
         _chords_to_arcs(squares[:count], table.radius)
     if table.lag_scale:

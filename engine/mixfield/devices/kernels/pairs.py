@@ -70,7 +70,7 @@ def _basis(charts: Charts, node: int, points: Floats, start: int, count: int, ou
     for side in range(2):
         u = series[side, 1]
         u[:] = 0.0
-        for axis in range(len(points)):
+        for axis in range(charts.centres.shape[1]):
             xs, centre = points[axis, start : start + count], charts.centres[node, axis]
             slope = charts.axes[node, side, axis]
             for k in range(count):

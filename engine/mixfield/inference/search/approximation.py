@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.errors import NumericalError
 from mixfield.inference.problem import Problem
 from mixfield.inference.search.constraints import Constraints, repeats_are_copies
 from mixfield.inference.search.newton import STENCIL, Maximum, Quadratic, climb, interpolate
@@ -61,10 +62,11 @@ class Approximation:
         return Space(problem, constraints, 10 / math.sqrt(problem.n), pilot)
 
     def _compute(self, point: Point) -> float:
-        solved = self.vecchia.half_solve(point.correlation, self.problem.columns)
-        if solved is None or not (math.isfinite(solved[0]) and np.isfinite(solved[1]).all()):
+        try:
+            evaluation = self.problem.approximate(self.vecchia, point.correlation, point.variance)
+        except NumericalError:
             return -math.inf
-        return float(self.problem.summarise(*solved)[0].logliks(point.variance).mean())
+        return float(evaluation.logliks(point.variance).mean())
 
     def __call__(self, u: Floats) -> float:
         """The mean over replicates, at these coordinates."""
@@ -182,8 +184,7 @@ class Approximation:
 
     def is_faint(self, value: float) -> bool:
         """Whether this log-likelihood is little above that of white noise."""
-        white_noise = self.problem.summarise(0.0, self.problem.columns)[0].logliks(None).mean()
-        return bool(value < white_noise + _FAINT)
+        return value < self.problem.marginal.white_noise + _FAINT
 
     def _is_peak(self, maximum: Maximum) -> bool:
         return maximum.reached and maximum.is_strict(self.space.box)

@@ -1,14 +1,15 @@
 """Which parameters a fit estimates, and whether the data and the caller's limits allow it."""
 
+import itertools
 import math
 
 import numpy as np
 
 from mixfield.arrays import Floats
 from mixfield.errors import InputError
-from mixfield.inference.checks import check_distinct
-from mixfield.inference.problem import Problem
+from mixfield.inference.problem import Problem, check_repeats
 from mixfield.inference.settings import Model, Search
+from mixfield.model.model import NUGGETS
 from mixfield.model.parameters import ANGLE, SPEED, TIME
 from mixfield.model.sites import repeated
 
@@ -25,7 +26,7 @@ class Constraints:
         kernel, self.parameters = model.family, model.parameters_in(dimensions)
         for setting in ("fix", "start", "lower", "upper"):
             model.check_names(setting, getattr(search, setting))
-        self.fixed = {**kernel.fixed, **({} if model.nugget else {"nugget": 0.0}), **search.fix}
+        self.fixed = {**kernel.fixed, **({} if model.nugget else model.no_nuggets), **search.fix}
         self.free = tuple(name for name in self.parameters if name not in self.fixed)
         self.start = dict(search.start)
         # These are no limits at all.
@@ -46,7 +47,7 @@ class Constraints:
             for name, value in given.items():
                 model.check_parameter(name, value, dimensions)
                 if setting != "fix" and name in self.fixed:
-                    remedy = "estimate a nugget" if name == "nugget" and not model.nugget else "do not fix it"
+                    remedy = "estimate a nugget" if name in NUGGETS and not model.nugget else "do not fix it"
                     raise InputError(f"{setting} names {name}, which is not estimated: drop it, or {remedy}")
         for name in self.free:
             domain = self.parameters[name]
@@ -68,7 +69,7 @@ class Constraints:
 
     @property
     def has_nugget(self) -> bool:
-        return self.fixed.get("nugget") != 0
+        return any(self.fixed.get(name) != 0 for name in NUGGETS if name in self.parameters)
 
     def remedy_for_singularity(self, problem: Problem) -> str:
         """What to change if the likelihood rises towards a matrix that FP64 cannot factor."""
@@ -104,12 +105,14 @@ class Constraints:
                 f"{problem.n} points are too few for {len(self.free)} covariance parameters and "
                 f"{problem.terms} trend coefficients: give at least {needed}, or fix some parameters"
             )
-        if not self.has_nugget:
-            check_distinct(problem.sites)
-        sizes = np.abs(problem.values).max(axis=1)
-        residuals = np.abs(problem.columns[:, problem.terms :]).max(axis=0)
-        for index, (values, size, residual) in enumerate(zip(problem.values, sizes, residuals, strict=True)):
-            which = f" of replicate {index}" if len(sizes) > 1 else ""
+        check_repeats(problem.sites, self.fixed, problem.rows)
+        second, residuals = problem.sites.second, problem.marginal.as_given.residuals
+        for own, index in itertools.product(
+            [~second, second][: 1 + problem.sites.paired], range(len(problem.values))
+        ):
+            values, residual = problem.values[index, own], np.abs(residuals[own, index]).max()
+            size, which = np.abs(values).max(), " of the second variable" * (own is second)
+            which += f" of replicate {index}" if len(problem.values) > 1 else ""
             if not np.ptp(values):
                 raise InputError(
                     f"the values{which} are constant, so they have no covariance: check the column"

@@ -6,6 +6,7 @@ from mixfield.inference.problem import Problem
 from mixfield.inference.search.constraints import Constraints
 from mixfield.inference.settings import Theta
 from mixfield.model.correlation import Correlation
+from mixfield.model.model import NUGGETS
 
 NOISE = (
     "the fit found no spatial correlation: independent noise about the trend explains the values about as "
@@ -24,7 +25,7 @@ _FAINT_CORRELATION = 0.2
 
 
 def is_noise(problem: Problem, correlation: Correlation, loglik: float) -> bool:
-    independent = float(problem.summarise(0.0, problem.columns)[0].logliks(None)[0])
+    independent = problem.marginal.white_noise
     between_neighbours = correlation.at(problem.extent.spacing) / (1 + correlation.noise)
     return bool(abs(loglik - independent) < _LEAST_GAIN and between_neighbours < _FAINT_CORRELATION)
 
@@ -42,8 +43,8 @@ def on_bounds(
 
 
 def _on_bound(name: str, value: float, constraints: Constraints, method: str, long_range: bool) -> str:
-    if name == "nugget" and not value:
-        return "the likelihood is highest with no nugget, which therefore has no standard error"
+    if name in NUGGETS and not value:
+        return f"the likelihood is highest with no {name}, which therefore has no standard error"
     lies = f"the estimate of {name} lies on a bound"
     lies += ", and has no standard error" * (not constraints.parameters[name].includes_both_ends)
     if name == "angle":

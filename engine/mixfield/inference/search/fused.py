@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from mixfield.arrays import Floats, Indices
-from mixfield.inference.problem import Evaluation
+from mixfield.inference.evaluation import Evaluation
 from mixfield.inference.search.approximation import ALWAYS_SEARCHED, Approximation
 from mixfield.inference.search.newton import Box, Quadratic, climb
 from mixfield.inference.search.objective import Objective, Outcome
@@ -89,13 +89,16 @@ class _Interpolant:
         self._degrees = degrees
         to_series = np.linalg.inv([self._polynomials(t) for t in nodes])
         self._series = np.stack(samples, axis=-1) @ to_series.T
+        spreads = [e.spread for e in evaluations if e.spread is not None]
+        self._spreads = np.stack(spreads, axis=-1) @ to_series.T if len(spreads) == len(nodes) else None
 
     def _polynomials(self, t: Floats) -> Floats:
         return np.asarray(np.cos(self._degrees * np.arccos(t)).prod(axis=1))
 
     def __call__(self, replicate: int, t: Floats) -> Evaluation:
-        values = self._series[replicate] @ self._polynomials(t)
-        return Evaluation(float(values[0]), np.exp(values[1:2]), values[None, 2:], self._freedom)
+        values = self._series[replicate] @ (polynomials := self._polynomials(t))
+        spread = None if self._spreads is None else self._spreads @ polynomials
+        return Evaluation(float(values[0]), np.exp(values[1:2]), values[None, 2:], self._freedom, spread)
 
 
 def search_fused(objective: Objective, approximation: Approximation, tolerance: float) -> list[Outcome | str]:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mixfield.errors import NotPositiveDefiniteError, OutOfToleranceError
+from mixfield.errors import NoLikelihoodError, NotPositiveDefiniteError, OutOfToleranceError
+from mixfield.inference.evaluation import Evaluation
 from mixfield.inference.journal import Replay
-from mixfield.inference.problem import Evaluation, Problem
+from mixfield.inference.problem import Problem
 from mixfield.model.correlation import Correlation
 from mixfield.solver.contract import Solver
 
@@ -118,15 +119,15 @@ class Objective:
         start, before = time.perf_counter(), self._rises()
         evaluation, breakdown, inaccurate = None, None, False
         try:
-            evaluation = self.problem.evaluate(self.solver, point.correlation, point.variance).to_json()
-        except (NotPositiveDefiniteError, OutOfToleranceError) as error:
+            evaluation = self.problem.evaluate(self.solver, point.correlation, point.variance, searching=True)
+        except (NoLikelihoodError, NotPositiveDefiniteError, OutOfToleranceError) as error:
             breakdown, inaccurate = str(error), isinstance(error, OutOfToleranceError)
         return {
-            "evaluation": evaluation,
+            "evaluation": evaluation and evaluation.to_json(),
             "breakdown": breakdown,
             **({"out_of_tolerance": True} if inaccurate else {}),
             # Each rise in precision took one more.
-            "factorizations": 1 + self._rises() - before,
+            "factorizations": (evaluation.passes if evaluation else 1) + self._rises() - before,
             "seconds": time.perf_counter() - start,
             "state": self.solver.state(),
         }

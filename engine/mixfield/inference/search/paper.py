@@ -70,7 +70,7 @@ def search_as_in_paper(
 
     def raw(point: Point) -> Floats:
         correlation, variance = point.correlation, point.variance or math.nan
-        theta = {"variance": variance, "nugget": correlation.noise * variance, **correlation.theta}
+        theta = correlation.parameters(objective.problem.model, variance)
         return np.array([theta[name] for name in constraints.free], float).clip(lower, upper)
 
     def loglik(x: Floats, _: Floats) -> float:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from mixfield.model.parameters import ANGLE, RATIO, Parameter
+from mixfield.model.parameters import ANGLE, CORRELATION, RATIO, Parameter
 
 # A search goes this many times above and below a parameter's typical value. For one with units that is the
 # data's extent, which can be a million times the finest spacing.
@@ -14,6 +14,8 @@ LEAST_RATIO = 1e-3
 _LEAST_OF_LOGIT = 0.05
 # In radians. An angle has no bound, and no search turns this far.
 _TURNS = 100.0
+# Two variables that are more alike than this are one.
+_MOST_CORRELATED = 0.99999
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Scale:
     - `log`: log(v / unit)
     - `logit`: log(v / (w + softness - v)). With some softness the upper end can be reached.
     - `linear`: the parameter over its unit.
+
+    The correlation of two variables has Fisher's scale.
     """
 
     parameter: Parameter
@@ -31,6 +35,8 @@ class Scale:
 
     def coordinate(self, value: float) -> float:
         lower, upper, scale = self.parameter.lower, self.parameter.upper, self.parameter.scale
+        if self.parameter is CORRELATION:
+            return math.atanh(min(max(value, -_MOST_CORRELATED), _MOST_CORRELATED))
         if scale == "linear":
             return value / self.unit
         above = max(value - lower, 1e-300)
@@ -38,6 +44,8 @@ class Scale:
 
     def value(self, coordinate: float) -> float:
         lower, upper, scale = self.parameter.lower, self.parameter.upper, self.parameter.scale
+        if self.parameter is CORRELATION:
+            return math.tanh(coordinate)
         if self.parameter is ANGLE:
             return half_turn(coordinate * self.unit)
         if scale == "linear":
@@ -53,6 +61,10 @@ class Scale:
         parameter, unit = self.parameter, self.unit
         if parameter is ANGLE and lower is upper is None:
             return -_TURNS, _TURNS
+        if parameter is CORRELATION:
+            return self.coordinate(-1 if lower is None else lower), self.coordinate(
+                1 if upper is None else upper
+            )
         typical = parameter.starts[0] * (unit if parameter.units else 1.0)
         span = _SPAN_WITH_UNITS if parameter.units else _SPAN
         if parameter.scale == "linear":

@@ -15,7 +15,8 @@ from mixfield.inference.search.constraints import Constraints
 from mixfield.inference.search.newton import Box
 from mixfield.inference.search.objective import Point
 from mixfield.inference.search.scales import LEAST_RATIO, Scale, from_plane, to_plane
-from mixfield.model.correlation import Correlation
+from mixfield.inference.search.second_variable import SecondVariable
+from mixfield.model.correlation import RATIOS, Correlation
 from mixfield.model.kernel import Theta
 from mixfield.model.parameters import DEGREES
 
@@ -42,7 +43,7 @@ class Space:
     """A coordinate for each free parameter. Most have the `Scale` that they declare. The exceptions are:
 
     - variance: log of its ratio to the values' own. It is profiled out, unless the caller limits it or the
-      nugget, or the values have known errors.
+      nugget, or the values have known errors or Tukey's transform.
     - range: log of its ratio to the spacing of the points, taken to the range's own power of length.
     - nugget: log(1 + ratio / softness), where the ratio is to the semivariance between neighbours. The data
       fix that ratio even where they leave the variance and the range uncertain.
@@ -66,10 +67,18 @@ class Space:
         self._constraints, self._softness, self._pilot = constraints, softness, pilot
         self._closest = max(self._extent.closest, _CLOSEST * self._extent.spacing)
         self._held: dict[str, float] = {}
-        self._scale = float(np.mean(problem.columns[:, problem.terms :] ** 2))
+        self._scale, self._typical = problem.marginal.scale, problem.marginal.typical
         self._limited = limited = {*constraints.lower, *constraints.upper}
         self.profiled = "variance" in constraints.free and not (
-            limited & {"variance", "nugget"} or constraints.fixed.get("nugget") or self._model.error
+            limited & {"variance", "nugget", *RATIOS}
+            or any(constraints.fixed.get(name) for name in ("nugget", *RATIOS))
+            or self._model.error
+            or self._model.transform == "tukey-gh"
+        )
+        self._second = (
+            SecondVariable(problem, constraints, softness, self._semivariance)
+            if problem.sites.paired
+            else None
         )
         self.names = tuple(name for name in constraints.free if not (self.profiled and name == "variance"))
         self.others = tuple(name for name in self.names if name not in _SURVEYED)
@@ -120,11 +129,18 @@ class Space:
         if not self.profiled:
             return self._scale * self._softness
         spacing = self._extent.spacing * self._stretch(correlation.theta)
-        return (1 + 1e-9 - _correlation_at(replace(correlation, noise=0.0), spacing)) * self._softness
+        return (
+            1 + 1e-9 - _correlation_at(replace(correlation.kinds[0], noise=0.0), spacing)
+        ) * self._softness
+
+    def _semivariance(self, kind: Correlation) -> float:
+        return 1 + 1e-9 - _correlation_at(kind, self._extent.spacing)
 
     def _bounds(self, name: str) -> tuple[float, float]:
         constraints = self._constraints
         lower, upper = constraints.lower.get(name), constraints.upper.get(name)
+        if self._second and name in RATIOS:
+            return self._second.bounds(name)
         if name == "nugget":
             unit = self._softness * (1.0 if self.profiled else self._scale)
             most = upper or max(_LARGEST_NUGGET * unit / self._softness, 100 * (lower or 0.0))
@@ -147,7 +163,8 @@ class Space:
     def point(self, u: Floats) -> Point:
         at = self._held | dict(zip(self.names, u.tolist(), strict=True))
         of_variance, of_range, of_nugget = (at.pop(name, None) for name in ("variance", "range", "nugget"))
-        theta = dict(self._constraints.fixed)
+        of_second = {name: at.pop(name) for name in RATIOS if self._second and name in at}
+        theta = dict.fromkeys(of_second, 1.0) | self._constraints.fixed
         if self._on_plane:
             theta["angle"], theta["ratio"] = from_plane(at.pop("angle"), at.pop("ratio"))
         theta |= {name: self._scales[name].value(coordinate) for name, coordinate in at.items()}
@@ -159,6 +176,8 @@ class Space:
         if of_nugget is not None:
             nugget = math.expm1(of_nugget) * self._nugget_unit(correlation)
             correlation = replace(correlation, noise=nugget / theta.get("variance", 1.0))
+        if self._second:
+            correlation = self._second.placed(correlation, theta.get("variance", 1.0), of_second)
         return Point(correlation, theta.get("variance"))
 
     def coordinates(self, point: Point) -> Floats:
@@ -170,12 +189,16 @@ class Space:
             "range": math.log(theta["range"] / self._range_unit(theta)),
             "nugget": math.log1p(nugget / self._nugget_unit(correlation)),
         }
+        if self._second:
+            at |= self._second.coordinates(correlation, variance)
         if self._on_plane:
             at["angle"], at["ratio"] = to_plane(theta["angle"], theta["ratio"])
         return self.box.clip(np.array([at[name] for name in self.names]))
 
     def typical(self, name: str) -> list[float]:
         """The values that a parameter declares as starts, in the data's units."""
+        if name in self._typical:
+            return [self._typical[name]]
         scale = self._scales[name]
         unit = 1.0 if scale.parameter.units == DEGREES else scale.unit
         return [start * unit for start in scale.parameter.starts]
@@ -200,8 +223,9 @@ class Space:
         """A length is the distance at which the correlation is 1 / e; a share is a noise ratio."""
         usual = self._pilot.correlation.theta if self._pilot else {}
         others = {name: usual.get(name, self.typical(name)[0]) for name in self.others}
+        variance = {**self._constraints.fixed, **given}.get("variance", self._scale)
+        others |= {name: others[name] * variance for name in RATIOS if self._second and name in others}
         given = {**others, **self._constraints.fixed, **given}
-        variance = given.get("variance", self._scale)
         if "smoothness" in given or "smoothness" not in self._scales:
             shapes = [given]
         else:

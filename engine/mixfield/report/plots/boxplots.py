@@ -14,7 +14,7 @@ from mixfield.arrays import Floats
 from mixfield.campaign.tables.angles import PERIODS, unwrapped
 from mixfield.campaign.tables.summaries import true_value
 from mixfield.campaign.tables.verdicts import FINISHED
-from mixfield.model.model import all_parameters
+from mixfield.model.model import NUGGETS, all_parameters
 from mixfield.report.looks import ALARM, WIDTH, Look, show_decades, wrapped
 from mixfield.report.tidy import in_order, split
 
@@ -66,7 +66,7 @@ def draw_boxplots(fits: pd.DataFrame, quantities: Sequence[Quantity], looks: Map
 
 def _is_not_in_the_model(fits: pd.DataFrame, column: str) -> bool:
     """A fit that has an estimate has one of each parameter of its model, but for a nugget of zero."""
-    is_parameter = column != "nugget" and column in all_parameters()
+    is_parameter = column not in NUGGETS and column in all_parameters()
     return bool(is_parameter and fits["variance"].notna().any() and fits[column].isna().all())
 
 

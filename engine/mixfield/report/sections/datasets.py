@@ -74,6 +74,8 @@ def _maps(name: str, facet: str, about: str, tables: Tables) -> Plot:
         where = "on a grid" + ", near the data" * (not on_a_line) if gridded else "at the held-out points"
         caption += f" Kriging is {words(surface['variant'])}'s, {where}."
         caption += " Its interval is of the field, without the nugget or any known error." * on_a_line
+        if (tables["fits"]["transform"] != "").any():
+            caption += " It is in the data's units." if gridded else " It is on the transform's normal scale."
     if points["time"].notna().any():
         first, last = points["time"].min(), points["time"].max()
         caption += f" The data are those of all times, from {first:.10g} to {last:.10g}"
@@ -91,6 +93,10 @@ def _maps(name: str, facet: str, about: str, tables: Tables) -> Plot:
 def _about_curves(fits: pd.DataFrame) -> str:
     """What the variogram's curves are, for one case's model."""
     anisotropy, time, errors = fits[["anisotropy", "space_time", "known_errors"]].iloc[0]
+    if fits["transform"].iloc[0]:
+        return (
+            " A transform's variogram is on another scale, and is not drawn. Its residuals are on that scale."
+        )
     about = ""
     if anisotropy:
         about += " The empirical variogram is of all directions together."

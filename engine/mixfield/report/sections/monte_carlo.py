@@ -19,7 +19,9 @@ _EFFORT = {
     "fast": "",
     "fused": "A fused replicate has a share of its batch's, and any of its own.",
 }
-CHANGED_MEANING = "A parameter has no truth if ignoring anisotropy, time or known errors changes its meaning."
+CHANGED_MEANING = (
+    "A parameter has no truth if ignoring anisotropy, time, known errors or a transform changes its meaning."
+)
 
 
 def lacks_truths(fits: pd.DataFrame) -> bool:

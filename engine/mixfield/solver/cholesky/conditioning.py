@@ -5,7 +5,9 @@ e = z_t - b^T z goes through the factor. That is exact for any b. With b = 0 it 
 variance is the difference of two nearly equal numbers and so magnifies the factor's error.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from scipy.spatial import KDTree
 
 from mixfield.arrays import Floats, Indices
 from mixfield.devices.scratch import strips
+from mixfield.model.blocks import Block
 from mixfield.solver.cholesky.factored import Factored
 
 _NEIGHBOURS = 24
@@ -56,12 +59,19 @@ class TargetBlock:
 class Conditioner:
     """Kriges `columns`, which are given at the sites, at one block of targets after another."""
 
-    def __init__(self, factored: Factored, columns: Floats) -> None:
+    def __init__(self, factored: Factored, columns: Floats, block: Block | None = None) -> None:
         self._factored, self._correlation = factored, factored.correlation
         self._columns, self._half_solved = columns, factored.half_solve(columns)
         self._sources = self._correlation.coordinates(factored.sites.points)
         self._nuggets = self._correlation.nuggets(factored.sites)
-        self._tree = KDTree(self._sources)
+        self._tree, self._block = KDTree(self._sources), block
+        self._variance = block.variance(self._correlation) if block else 1.0
+
+    def _averaged(self, function: Callable[[Floats], Floats], targets: Floats) -> Floats:
+        if self._block is None:
+            return function(targets)
+        nodes = zip(self._correlation.coordinates(self._block.offsets), self._block.weights, strict=True)
+        return np.asarray(sum(weight * function(targets + offset) for offset, weight in nodes))
 
     def __call__(self, points: Floats) -> TargetBlock:
         factored, correlation, sources = self._factored, self._correlation, self._sources
@@ -79,7 +89,7 @@ class Conditioner:
         def generate(start: int) -> None:
             some, out = (each[start : start + _COLUMNS_IN_TASK] for each in (sources, cross))
             for rows in strips(*out.shape):
-                out[rows] = correlation.strip(some[rows], targets)
+                out[rows] = self._averaged(partial(correlation.strip, some[rows]), targets)
             if len(touched):
                 out -= (compact @ correlation.between(regressors, some)).T
 
@@ -101,17 +111,19 @@ class Conditioner:
         count = min(_NEIGHBOURS if whitened else 1, len(self._sources))
         distances, found = self._tree.query(targets, list(range(1, count + 1)))
         distances, neighbours = np.asarray(distances), np.asarray(found, np.intp)
-        weights, variances = np.zeros(neighbours.shape), np.ones(len(targets))
+        weights, variances = np.zeros(neighbours.shape), np.full(len(targets), self._variance)
         if whitened:
             sets = self._sources[neighbours]
             among = correlation.within(correlation.separations(sets, sets), self._nuggets[neighbours])
-            if correlation.kernel.of_time:
-                towards = correlation.apply(*correlation.separations(targets[:, None], sets))[:, 0]
+            if correlation.kernel.of_time or self._factored.sites.paired or self._block:
+                towards = self._averaged(
+                    lambda at: correlation.over(correlation.separations(at[:, None], sets))[:, 0], targets
+                )
             else:
                 towards = correlation.apply(np.square(distances))
             weights[:] = np.linalg.solve(among, towards[..., None])[..., 0]
             variances -= np.vecdot(weights, towards)
         # With no nugget and no known error, the answer at an observed site is the observation.
-        observed = (distances[:, 0] == 0) & (self._nuggets[neighbours[:, 0]] == 0)
+        observed = (distances[:, 0] == 0) & (self._nuggets[neighbours[:, 0]] == 0) & (self._block is None)
         weights[observed], variances[observed] = np.eye(1, count), 0.0
         return neighbours, weights, variances, observed

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.sparse import eye_array
 from scipy.sparse.linalg import spsolve_triangular
 
 from mixfield.arrays import Floats
@@ -20,6 +21,8 @@ from mixfield.solver.cholesky.whitening import Whitening
 from mixfield.solver.compute import Compute
 from mixfield.solver.ordering import ORDERINGS
 from mixfield.solver.placement import check_memory, gpus_of, team_for, useful_threads
+
+_NUMBERS_IN_SOLVE = 2**23
 
 
 class Factored:
@@ -100,6 +103,17 @@ class Factored:
         solved = solve_upper(self.matrix, self.half_solve(columns), self.threads)
         result = np.empty_like(solved)
         result[self._order] = self._whitening.matrix().T @ solved if self._whitening else solved
+        return result
+
+    def precisions_of_sites(self) -> Floats:
+        """The diagonal of K^-1. Column i of L^-1 U starts at row i, so this costs one more factorization."""
+        n, size = len(self.sites), self.matrix.tiling.size
+        u = (self._whitening.matrix() if self._whitening else eye_array(n)).tocsc()
+        result, width = np.empty(n), max(1, _NUMBERS_IN_SOLVE // n // size) * size
+        for start in range(0, n, width):
+            columns = u[:, start : start + width].toarray(order="C")
+            solved = solve_lower(self.matrix, columns, self.threads, first=start // size)[start:]
+            result[self._order[start : start + width]] = np.einsum("ic,ic->c", solved, solved)
         return result
 
     def colour(self, white: Floats) -> Floats:

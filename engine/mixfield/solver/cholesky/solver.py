@@ -9,6 +9,7 @@ from mixfield.devices.precision import Precision
 from mixfield.errors import InputError, NotPositiveDefiniteError
 from mixfield.linalg.bands import Bands
 from mixfield.linalg.rounding_error import Probes
+from mixfield.model.blocks import Block
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
 from mixfield.solver.cholesky.automatic import Automatic
@@ -31,6 +32,8 @@ class CholeskySolver:
 
     def __init__(self, sites: Sites, compute: Compute, near: Floats, left_out: str = "") -> None:
         self._sites, self._compute, self._near, self._left_out = sites, compute, near, left_out
+        if sites.paired and compute.device != Compute.device:
+            raise InputError("co-kriging does not run on a GPU: use the device cpu")
         self._team = team = team_for(compute)
         if not team.ranks.agree(crc32(sites.points.tobytes())):
             raise InputError("the ranks were given different locations: give every rank the same data")
@@ -84,10 +87,13 @@ class CholeskySolver:
         return self._factored.solve(columns)
 
     def conditioner(
-        self, columns: Floats, targets: Floats, deviation: float
+        self, columns: Floats, targets: Floats, deviation: float, block: Block | None = None
     ) -> Callable[[Indices | slice], Conditional]:
-        condition = Conditioner(self._factored, columns)
+        condition = Conditioner(self._factored, columns, block)
         return lambda rows: condition(targets[rows])
+
+    def precisions(self) -> Floats:
+        return self._factored.precisions_of_sites()
 
     def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:
         return regenerated_product(self._factored, correlation, targets, columns)

@@ -68,6 +68,7 @@ class Whitening:
         self._correlation = correlation
         self._coordinates = correlation.coordinates(self._sites.points)
         self._nuggets = correlation.nuggets(self._sites)
+        self._noisy = bool(self._nuggets.any())
         count, size, width = self.weights.shape
         own = np.eye(width)[:, -size:]
 
@@ -115,7 +116,7 @@ class Whitening:
         count, _, size = weights.shape
         result = scratch("half whitened", (len(right.touched), count, size))
         of_rows, of_columns = self._coordinates[left.touched], self._coordinates[right.touched]
-        if noisy := bool(self._correlation.noise or self._correlation.error_weight):
+        if noisy := self._noisy:
             shared, row, column = np.intersect1d(left.touched, right.touched, True, return_indices=True)
         for lines in strips(len(right.touched), len(left.touched)):
             raw = self._correlation.strip(of_rows, of_columns[lines])

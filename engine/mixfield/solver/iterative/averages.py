@@ -79,7 +79,8 @@ class Hierarchy:
 
 def variation(correlation: Correlation, radii: Floats) -> Floats:
     """The variance of the field at a point, less the mean of its values this far to either side."""
-    near, far = (correlation.apply(np.square(times * radii)) for times in (1, 2))
+    smoothest = max(correlation.kinds, key=lambda kind: kind.theta.get("smoothness", 0.0))
+    near, far = (smoothest.apply(np.square(times * radii)) for times in (1, 2))
     return np.asarray(1.5 - 2 * near + 0.5 * far)
 
 

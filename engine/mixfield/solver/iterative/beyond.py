@@ -22,7 +22,7 @@ def joint_product(
     A target and the sites beside it share their boxes, so their errors cancel in a difference.
     """
     joint = replace(sites, points=np.vstack([sites.points, targets]), error_variances=None)
-    order = Tree(correlation.coordinates(joint.points)).order
+    order = Tree(correlation.coordinates(joint.points), sites.paired).order
     field = Layout(joint.take(order)).field(correlation)
     products = Products(field, boxes_for(field), error, workers)
     result = np.zeros((len(joint), vectors.shape[1]))

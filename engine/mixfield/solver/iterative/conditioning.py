@@ -11,6 +11,7 @@ import numpy as np
 
 from mixfield.arrays import Floats, Indices
 from mixfield.errors import OutOfToleranceError
+from mixfield.model.blocks import Block
 from mixfield.model.sites import Sites
 from mixfield.solver.iterative.beyond import joint_product
 from mixfield.solver.iterative.efforts import Effort
@@ -63,30 +64,38 @@ class Kriged:
 
 
 def krige(
-    system: System, sites: Sites, columns: Floats, targets: Floats, deviation: float, error: float
+    system: System,
+    sites: Sites,
+    columns: Floats,
+    targets: Floats,
+    deviation: float,
+    error: float,
+    block: Block | None,
 ) -> tuple[Floats, Floats, Indices, Check]:
     """The means, the variances, the observed sites and the check. `error` is that allowed in K's entries."""
     correlation, nuggets, workers = system.field.correlation, system.field.nuggets[:, None], system.workers
-    tree = Tree(correlation.coordinates(sites.points))
+    tree = Tree(correlation.coordinates(sites.points), sites.paired)
     field = replace(system.field, nuggets=system.field.nuggets[tree.order])
-    local = LocalKriging(sites.take(tree.order), tree, targets, field, workers)
+    local = LocalKriging(sites.take(tree.order), tree, targets, field, workers, block)
     observed = np.where(local.observed < 0, -1, tree.order[local.observed])
     effort, settled, left = _FIRST, _SETTLED, _LEFT
     for _ in range(_ROUNDS):
         workers.meter.begin("kriging", 9)
         solved = system.solved(system.products(error), columns, left, deviation).solutions
         weights = system.whitening.transposed_times(solved)
-        fitted = joint_product(sites, targets, correlation, weights, error, workers)
+        fitted = joint_product(
+            sites, block.nodes(targets) if block else targets, correlation, weights, error, workers
+        )
         remainders = columns - fitted[: tree.n] - nuggets * weights
         means, variances = local.krige(remainders[tree.order], effort, settled)
-        means += fitted[tree.n :]
+        means += block.average(fitted[tree.n :]) if block else fitted[tree.n :]
         means[observed >= 0], variances[observed >= 0] = columns[observed[observed >= 0]], 0.0
         if not len(rows := _sample(variances, local.gaps)):
             return means, variances, observed, Check(0, 0.0, 0.0)
         regression = np.empty((tree.n, len(rows)))
         regression[tree.order] = local.weights(rows)
         shifts, falls = _corrections(
-            system, sites, targets[rows], regression, columns[:, -1], solved[:, -1], error / 10
+            system, sites, targets[rows], regression, columns[:, -1], solved[:, -1], error / 10, block
         )
         exact = np.maximum(variances[rows] - falls, _RESOLVED)
         missed = np.abs(regression.T @ columns[:, -1] + shifts - means[rows, -1]) / deviation / np.sqrt(exact)
@@ -128,14 +137,16 @@ def _corrections(
     values: Floats,
     solved: Floats,
     error: float,
+    block: Block | None,
 ) -> tuple[Floats, Floats]:
     """What all the data add to the mean of a local regression, and what they take from its variance.
 
     These are c^T K^-1 z and c^T K^-1 c, where c is the covariance of the data with the regression's error.
     """
     correlation, whitening = system.field.correlation, system.whitening
-    contrasts = np.vstack([-regression, np.eye(len(targets))])
-    cross = joint_product(sites, targets, correlation, contrasts, error, system.workers)[: system.n]
+    nodes, weights = (block.nodes(targets), block.weights) if block else (targets, np.ones(1))
+    contrasts = np.vstack([-regression, np.kron(np.eye(len(targets)), weights[:, None])])
+    cross = joint_product(sites, nodes, correlation, contrasts, error, system.workers)[: system.n]
     cross -= system.field.nuggets[:, None] * regression
     krylov = system.solved(system.products(error), cross, 0.03)
     shifts = krylov.solutions.T @ whitening.times(values[:, None])[:, 0] + krylov.residuals.T @ solved

@@ -74,7 +74,9 @@ def _plan_for(gain: float, plan: Plan) -> Plan:
 def first_plan(n: int, tolerance: float, fast: bool = True) -> Plan:
     """Without `fast` products, the field has three dimensions or more, where neighbours screen off less."""
     least = Plan(_NEIGHBOURS[0], _PROBES[0]) if fast else Plan(_NEIGHBOURS[3], _PROBES[1])
-    return _plan_for(_USUAL_ERROR * math.sqrt(min(n, sys.maxsize)) / (0.8 * tolerance) if fast else 0.0, least)
+    return _plan_for(
+        _USUAL_ERROR * math.sqrt(min(n, sys.maxsize)) / (0.8 * tolerance) if fast else 0.0, least
+    )
 
 
 def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
@@ -86,6 +88,12 @@ def next_plan(plan: Plan, errors: "Errors", tolerance: float) -> Plan | None:
     gain = max(1.3 * errors.probes / room, 1.2)
     found = _plan_for(min(gain, 2 * math.sqrt(gain)), plan)
     return None if found == plan else found
+
+
+def with_more_neighbours(plan: Plan) -> Plan | None:
+    """About twice as many, or None if it has the most."""
+    more = [each for each in _NEIGHBOURS if each > plan.neighbours][:2]
+    return Plan(more[-1], plan.probes) if more else None
 
 
 def bytes_needed(n: int, plan: Plan, ranks: int = 1, replicates: int = 1) -> int:

@@ -26,6 +26,11 @@ class Field:
     nuggets: Floats
     on_sphere: bool
 
+    @property
+    def places(self) -> Floats:
+        """Without the last row that tells two variables apart."""
+        return self.points[:-1] if self.table.rows_of_kind else self.points
+
 
 class Layout:
     """Sites in a tree's order, which can be given any correlation."""
@@ -50,15 +55,15 @@ class Layout:
             self._last = correlation.geometry, points, np.ptp(points, axis=1)
         _, points, extents = self._last
         gaps, apart = self._gaps.copy(), bool(correlation.kernel.of_time)
+        if self.sites.paired:
+            gaps, extents = gaps[:-1], extents[:-1]
         if correlation.geometry and self.sites.timed:
             gaps[-1] *= correlation.geometry[2]
         distances = _limits(gaps[: -1 if apart else None], extents[: -1 if apart else None])
-        table, scale, of_lags = fixed_tables(
-            correlation,
-            distances,
-            _limits(gaps[-1:], extents[-1:]),
-            "the iterative solver",
-            "use --solver cholesky",
+        lags = _limits(gaps[-1:], extents[-1:])
+        (table, scale, of_lags), *others = (
+            fixed_tables(kind, distances, lags, "the iterative solver", "use --solver cholesky")
+            for kind in correlation.kinds
         )
         shrinking, damping = map(_with_zero, of_lags) if of_lags else [np.ones((1, 4))] * 2
         packed = Table(
@@ -71,7 +76,19 @@ class Layout:
             of_lags[0].first - 1 if of_lags else 0,
             float(correlation.lag_unit**-2) if of_lags else 0.0,
         )
+        if others:
+            packed = _of_kinds(packed, [table, *(each[0] for each in others)], correlation.heights(len(gaps)))
         return Field(correlation, packed, points, correlation.nuggets(self.sites), self._on_sphere)
+
+
+def _of_kinds(first: Table, tables: list[CubicTable], heights: tuple[float, ...]) -> Table:
+    """One after another, each extended to the same squared distances."""
+    bits = np.arange(min(t.first for t in tables) - 1, max(t.first + len(t.cubics) for t in tables))
+    parts = [
+        height * _with_zero(table).take(bits - table.first + 1, axis=0, mode="clip")
+        for table, height in zip(tables, heights, strict=True)
+    ]
+    return first._replace(cubics=np.vstack(parts), first=int(bits[0]), rows_of_kind=len(bits))
 
 
 def _limits(gaps: Floats, extents: Floats) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from mixfield.arrays import Floats, Indices
 from mixfield.errors import NotPositiveDefiniteError
 from mixfield.linalg.tasks import for_each
+from mixfield.model.blocks import Block
 from mixfield.model.sites import Sites
 from mixfield.solver.iterative.averages import Hierarchy, variation
 from mixfield.solver.iterative.efforts import Effort
@@ -37,19 +38,29 @@ class LocalKriging:
         gaps: Each target's distance to its nearest few sites, or to as many as outweigh their noise.
     """
 
-    def __init__(self, sites: Sites, tree: Tree, targets: Floats, field: Field, workers: Workers) -> None:
+    def __init__(
+        self, sites: Sites, tree: Tree, targets: Floats, field: Field, workers: Workers, block: Block | None
+    ) -> None:
         self._tree, self._scales, self._workers, self._field = tree, scales_of(tree), workers, field
         self._mirrored = feels_antipodes(field.correlation)
         # One table and one origin must serve the sites and the targets.
-        joint = replace(sites, points=np.vstack([sites.points, targets]), error_variances=None)
+        nodes = block.nodes(targets) if block else targets
+        joint = replace(sites, points=np.vstack([sites.points, nodes]), error_variances=None)
+        self._weights = block.weights if block else np.ones(1)
+        self._variance = block.variance(field.correlation) if block else 1.0
         both = Layout(joint).field(field.correlation)
         self._table, self._points = both.table, np.ascontiguousarray(both.points[:, : tree.n])
-        self._targets, self._near = both.points[:, tree.n :], field.correlation.coordinates(targets)
+        self._targets = both.points[:, tree.n :].reshape(len(both.points), len(targets), -1)
+        self._near = field.correlation.coordinates(targets)
         search = KDTree(tree.points, balanced_tree=False)
         distances, nearest = search.query(self._near, [1, min(_NEAREST, tree.n)], workers=workers.threads)
         distances, nearest = np.asarray(distances), np.asarray(nearest)[:, 0]
         self.observed = np.where((distances[:, 0] == 0) & (field.nuggets[nearest] == 0), nearest, -1)
         self.gaps = np.maximum(distances[:, 1], self._scales[1:].min())
+        if block:
+            self.observed[:] = -1
+            reach = np.linalg.norm(field.correlation.coordinates(block.offsets), axis=1).max()
+            self.gaps = np.maximum(self.gaps, reach)
         if field.nuggets.any():
             self.gaps = np.maximum(self.gaps, _OF_BANDWIDTH * _bandwidths(tree, field, nearest))
         self._groups = _groups(Tree(self._near), self.gaps)
@@ -75,10 +86,12 @@ class LocalKriging:
             rows = self._groups[group]
             for doublings in range(_MOST_DOUBLINGS + 2):
                 members = self._members(group, size := effort.neighbours << doublings >> 1)
+                nodes = self._targets[:, rows].reshape(len(self._targets), -1)
                 if (
-                    kriged := workers.kernels.condition(*subject, members, self._targets[:, rows], extended)
+                    found_here := workers.kernels.condition(*subject, members, nodes, self._weights, extended)
                 ) is None:
                     break
+                kriged = found_here[0], self._variance - found_here[1]
                 fall = np.where(self.observed[rows] < 0, found[rows, -1] - (1 + settled) * kriged[1], 0.0)
                 found[rows], self._sizes[group] = np.column_stack(kriged), size
                 if len(members) == self._tree.n or (doublings and (fall <= 0).all()):
@@ -104,7 +117,9 @@ class LocalKriging:
             lengths = averages.lengths[members]
             firsts = lengths.cumsum() - lengths
             points = np.repeat(averages.starts[members] - firsts, lengths) + np.arange(lengths.sum())
-            towards = kernels.between(self._table, self._targets[:, [row]], self._points[:, points])[0]
+            towards = self._weights @ kernels.between(
+                self._table, self._targets[:, row], self._points[:, points]
+            )
             towards = np.add.reduceat(towards * averages.weights[points], firsts) / averages.totals[members]
             among = kernels.covariances(self._table, self._points, self._field.nuggets, averages, members)
             weights[members, column] = cho_solve(cho_factor(among, lower=True), towards)

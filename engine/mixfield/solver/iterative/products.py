@@ -13,6 +13,7 @@ from mixfield.arrays import Floats, Indices
 from mixfield.devices.kernels.contract import Charts
 from mixfield.devices.scratch import scratch
 from mixfield.linalg.tasks import buffers_for, for_each, in_order
+from mixfield.model.correlation import Correlation
 from mixfield.model.cubic_table import vanishing_octave
 from mixfield.model.distance import EARTH_RADIUS
 from mixfield.solver.iterative import proxies
@@ -33,12 +34,12 @@ _DROPPED = 1e-2
 
 
 def is_fast(field: Field) -> bool:
-    return len(field.points) == 2 + field.on_sphere
+    return len(field.places) == 2 + field.on_sphere
 
 
 def boxes_for(field: Field) -> Boxes:
     depth = max(0, math.ceil(math.log2(field.points.shape[1] / _SMALLEST_NODE)))
-    return boxes_of(field.points, depth, field.on_sphere)
+    return boxes_of(field.places, depth, field.on_sphere)
 
 
 class Products:
@@ -61,7 +62,16 @@ class Products:
             usable = (boxes.halves[:, 0] > 0) & (
                 radii < (_WIDEST_CAP * EARTH_RADIUS if field.on_sphere else np.inf)
             )
-            degrees[usable] = proxies.degrees_for(field.correlation, radii[usable], error)
+            # A node's proxies belong to one variable.
+            for labels in field.points[len(field.places) :]:
+                seconds = np.append(0, np.cumsum(labels > 0))
+                usable &= (seconds[stops] == seconds[starts]) | (
+                    seconds[stops] - seconds[starts] == runs[:, 1]
+                )
+            kinds = field.correlation.kinds
+            degrees[usable] = np.max(
+                [proxies.degrees_for(kind, radii[usable], error) for kind in kinds], axis=0
+            )
             final = runs[:, 1] <= proxies.count_for(np.where(usable, degrees, proxies.MOST_DEGREE))
             degrees[degrees > proxies.MOST_DEGREE] = 0
         final |= 2 * numbers >= len(numbers)
@@ -71,16 +81,17 @@ class Products:
         degrees[degrees > 0] += added
         counts = np.where(degrees, proxies.count_for(degrees), 0)
         own = np.column_stack([n + counts.cumsum() - counts, counts])
-        pairs = pairs_of(boxes, Nodes(runs, own, proxies.CLEARANCE * radii, final), _distances(field, error))
+        furthest = max(_distances(kind, error) for kind in field.correlation.kinds)
+        pairs = pairs_of(boxes, Nodes(runs, own, proxies.CLEARANCE * radii, final), furthest)
         self.exact = bool(pairs[:, ::2].max() < n)
         self._batches = _batches(pairs, workers)
         self._levels = [np.flatnonzero((depths == depth) & (degrees > 0)) for depth in range(depths[-1])]
         self._points = np.hstack([field.points, np.empty((len(field.points), counts.sum()))])
         for degree in np.unique(degrees[degrees > 0]).tolist():
             nodes = np.flatnonzero(degrees == degree)
-            self._points[:, own[nodes, :1] + np.arange(counts[nodes[0]])] = proxies.place(
-                boxes, nodes, degree
-            )
+            columns, axes = own[nodes, :1] + np.arange(counts[nodes[0]]), len(field.places)
+            self._points[:axes, columns] = proxies.place(boxes, nodes, degree)
+            self._points[axes:, columns] = field.points[axes:, starts[nodes], None]
         self._charts = _charts(boxes, degrees, own, np.where(counts[:, None], own, runs))
 
     def times(self, vectors: Floats, noisy: bool = True) -> Floats:
@@ -116,8 +127,8 @@ class Products:
         for_each(interpolate, range(0, len(nodes), _NODES_IN_TASK), self._workers.threads)
 
 
-def _distances(field: Field, error: float) -> Distances:
-    correlation, reach, bend = field.correlation, math.inf, proxies.bend_of(field.correlation)
+def _distances(correlation: Correlation, error: float) -> Distances:
+    reach, bend = math.inf, proxies.bend_of(correlation)
     if correlation.kernel.vanishes_smoothly and not correlation.kernel.of_time:
         tried = 2 ** (vanishing_octave(correlation.along) / 2 - np.arange(100) / 8)
         reach = tried[correlation.along(tried) < _DROPPED * error].min(initial=tried[0])

@@ -18,6 +18,7 @@ from mixfield.errors import (
     OutOfToleranceError,
     TooLargeError,
 )
+from mixfield.model.blocks import Block
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
 from mixfield.solver.choice import has_fast_products
@@ -31,6 +32,7 @@ from mixfield.solver.iterative.evaluation import FOR_PRODUCTS, Errors, evaluate
 from mixfield.solver.iterative.field import Layout
 from mixfield.solver.iterative.krylov import IndefiniteError, squares_of
 from mixfield.solver.iterative.pattern import Pattern
+from mixfield.solver.iterative.precisions import ALLOWED, checked_precisions
 from mixfield.solver.iterative.products import boxes_for
 from mixfield.solver.iterative.simulation import FIELDS_AT_ONCE, colour
 from mixfield.solver.iterative.system import SlowConvergenceError, System
@@ -67,7 +69,7 @@ class IterativeSolver:
         )
         if not self._workers.ranks.agree(crc32(sites.points.tobytes())):
             raise InputError("the ranks were given different locations: give every rank the same data")
-        self._tree = Tree(near)
+        self._tree = Tree(near, sites.paired)
         self._layout = Layout(sites.take(self._tree.order))
         self._plan = efforts.first_plan(len(sites), compute.tolerance, has_fast_products(sites))
         efforts.check_memory(len(sites), self._plan, self._workers.ranks)
@@ -132,7 +134,7 @@ class IterativeSolver:
         return self._in_sites_order(system.whitening.transposed_times(krylov.solutions))
 
     def conditioner(
-        self, columns: Floats, targets: Floats, deviation: float
+        self, columns: Floats, targets: Floats, deviation: float, block: Block | None = None
     ) -> Callable[[Indices | slice], Conditional]:
         assert self._system is not None
         system, order = self._system, self._tree.order
@@ -142,7 +144,7 @@ class IterativeSolver:
             min(self._compute.tolerance, Compute.tolerance), float(squares_of(solved)[0])
         )
         means, variances, observed, self._check = self._converging(
-            lambda: krige(system, self._layout.sites, ordered, targets, deviation, error)
+            lambda: krige(system, self._layout.sites, ordered, targets, deviation, error, block)
         )
 
         def weigh(points: Floats, added: Floats) -> Floats:
@@ -150,6 +152,24 @@ class IterativeSolver:
             return self.solve(self._in_sites_order(cross) + added, refine=True)
 
         return Kriged(means, variances, np.where(observed < 0, -1, order[observed]), targets, weigh).take
+
+    def precisions(self) -> Floats:
+        while True:
+            assert self._system is not None
+            found, self._check = self._converging(partial(checked_precisions, self._system))
+            if self._check.variance_error <= ALLOWED:
+                return self._in_sites_order(found)
+            correlation, error = self._system.field.correlation, self._check.variance_error
+            if (plan := efforts.with_more_neighbours(self._plan)) is None:
+                raise OutOfToleranceError(
+                    f"exact solves put the variances of leave-one-out {error:.1%} off, with {self._plan}: use "
+                    "folds, or --solver cholesky on fewer points"
+                )
+            self._system = self._whitening = None
+            efforts.check_memory(self._tree.n, plan, self._workers.ranks)
+            self._raised.append(f"to {plan}, because a variance of leave-one-out was {error:.1%} off")
+            self._plan = plan
+            self._set(correlation)
 
     def multiply(self, correlation: Correlation, targets: Floats, columns: Floats) -> Floats:
         sites, ordered = self._layout.sites, columns[self._tree.order]

@@ -15,7 +15,7 @@ from mixfield.linalg.ranks import Ranks
 from mixfield.linalg.tasks import for_each
 from mixfield.model.correlation import Correlation
 from mixfield.model.parameters import NUGGET, Parameter
-from mixfield.model.sites import Sites, repeated
+from mixfield.model.sites import Sites
 from mixfield.solver.iterative.efforts import Effort
 from mixfield.solver.iterative.field import Field, Layout
 from mixfield.solver.iterative.pattern import Pattern
@@ -25,7 +25,7 @@ from mixfield.solver.progress import announce
 from mixfield.solver.vecchia import LEAST_NOISE, STEP
 
 _IN_SPACE = Effort(span=4, neighbours=128, longest=8, tolerated=2.0)
-# In three dimensions, or in space and time, near sites screen off far ones less well.
+# In three dimensions, in space and time, or with two variables, near sites screen off far ones less well.
 _IN_MORE_DIMENSIONS = Effort(span=4, neighbours=200, longest=8, tolerated=2.0)
 _GROUPS_AT_ONCE = 24
 
@@ -37,17 +37,17 @@ class Surrogate:
 
     def __init__(self, sites: Sites, threads: int, ranks: Ranks, typical: Correlation | None = None) -> None:
         self.typical, self._workers = typical, Workers(threads, ranks)
-        tree = Tree(typical.coordinates(sites.points) if typical else sites.points)
+        tree = Tree(typical.coordinates(sites.points) if typical else sites.points, sites.paired)
         self._order, self._layout = tree.order, Layout(sites.take(tree.order))
         nuggets = typical.nuggets(self._layout.sites) if typical else np.zeros(len(sites))
-        effort = _IN_SPACE if sites.dimensions < 3 else _IN_MORE_DIMENSIONS
+        effort = _IN_SPACE if sites.dimensions + sites.paired < 3 else _IN_MORE_DIMENSIONS
         self._pattern = Pattern(tree, typical, nuggets, effort, ranks, threads)
-        self._repeats = bool(len(repeated(sites.points[sites.exact])))
+        self._repeats = sites.repeats
         self._extended: tuple[Floats, Floats] | None = None
         self._values = 0
 
     def half_solve(self, correlation: Correlation, columns: Floats) -> tuple[float, Floats] | None:
-        if self._repeats and correlation.noise < LEAST_NOISE:
+        if (correlation.nuggets(self._repeats) < LEAST_NOISE).any():
             return None
         self._values += 1
         announce(f"climbing the approximate likelihood, value {self._values}")

@@ -11,6 +11,7 @@ import numpy as np
 
 from mixfield.arrays import Floats, Indices
 from mixfield.devices.kernels.compiling import compiled
+from mixfield.model.sites import SECOND
 
 # A gap of this many times a node's width is open space.
 _EXPOSED = 2.0
@@ -24,11 +25,15 @@ class Tree:
     low, high: The corners of the box around each node above that depth.
     """
 
-    def __init__(self, points: Floats) -> None:
+    def __init__(self, points: Floats, paired: bool = False) -> None:
+        """Sites that are `paired` are first split by their variable, so that few nodes hold both."""
         self.n, self.depth = len(points), max(1, (len(points) - 1).bit_length())
         self.points, self.order = np.array(points, np.float64, order="C"), np.arange(self.n)
         self.low, self.high = np.zeros((2, 1 << self.depth, points.shape[1]))
+        self.points[:, -1] *= (apart := SECOND**-2 if paired else 1.0)
         _halve(self.points, self.order, self.depth, self.low, self.high)
+        for corners in (self.points, self.low, self.high):
+            corners[:, -1] /= apart
 
     def bounds(self, depth: int) -> Indices:
         """Where the points of each node at a depth begin, and where the last one's end."""

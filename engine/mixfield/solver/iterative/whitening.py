@@ -46,6 +46,12 @@ class Whitening:
         self.log_determinant = 2 * (logs - pattern.log_jacobian)
         return bool(np.isfinite(self.squared_norm))
 
+    def block(self, group: int) -> Floats:
+        """A group's rows of U, transposed."""
+        groups = self.pattern.groups
+        shape = groups.starts[group + 1] - groups.starts[group], groups.rows[group + 1] - groups.rows[group]
+        return self._blocks[groups.entries[group] : groups.entries[group + 1]].reshape(shape)
+
     def times(self, vectors: Floats) -> Floats:
         pattern, workers = self.pattern, self._workers
         values = pattern.hierarchy.extend(np.ascontiguousarray(vectors))

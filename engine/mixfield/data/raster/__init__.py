@@ -1,0 +1,1 @@
+"""GeoTIFF files, and coordinate reference systems."""
