@@ -23,7 +23,9 @@ def differences(expected: Path, of_points: Path, of_targets: Path) -> dict[str, 
     fit = mf.fit(points, "value", model=MODEL, search=mf.Search(fix=THETA))
     ours = {
         "variogram": mf.variogram(points, "value", model=MODEL, cutoff=1500).to_pandas(),
-        "directions": mf.variogram(points, "value", model=MODEL, cutoff=1500, directions=[0, 45, 90, 135]).to_pandas(),
+        "directions": mf.variogram(
+            points, "value", model=MODEL, cutoff=1500, directions=[0, 45, 90, 135]
+        ).to_pandas(),
         # gstat's variance at a point includes the nugget.
         "points": fit.predict(targets).with_nugget().to_pandas(),
         "blocks": fit.predict(targets, block=200).to_pandas(),

@@ -63,7 +63,9 @@ def cross_covariance(a, b, theta):
 def stacked(points, design, first, second, theta):
     """The covariance, the trend's columns and the values of the two variables, where they are not missing."""
     one, two = ~np.isnan(first), ~np.isnan(second)
-    own = {"range": theta["range"]} | {name: theta.get(name + "2", 0) for name in ("variance", "smoothness", "nugget")}
+    own = {"range": theta["range"]} | {
+        name: theta.get(name + "2", 0) for name in ("variance", "smoothness", "nugget")
+    }
     cross = cross_covariance(points[one], points[two], theta)
     matrix = np.block([[covariance(points[one], theta), cross], [cross.T, covariance(points[two], own)]])
     return matrix, linalg.block_diag(design[one], design[two]), np.append(first[one], second[two])
@@ -112,7 +114,9 @@ def tukey_loglik(points, design, values, theta):
 
     def slope(beta):
         steps = 1e-3 * np.eye(len(beta))
-        return [(8 * (at(beta + s) - at(beta - s)) - at(beta + 2 * s) + at(beta - 2 * s)) / 12e-3 for s in steps]
+        return [
+            (8 * (at(beta + s) - at(beta - s)) - at(beta + 2 * s) + at(beta - 2 * s)) / 12e-3 for s in steps
+        ]
 
     rough = optimize.minimize(lambda beta: -at(beta), np.linalg.lstsq(design, values)[0], method="BFGS").x
     beta = optimize.root(slope, rough, tol=1e-13).x

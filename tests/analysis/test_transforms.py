@@ -24,7 +24,9 @@ def data(transform, n, seed=0, **changes):
 
 
 def design_of(points, trend):
-    return np.column_stack([np.ones(len(points)), points])[:, : {"none": 0, "constant": 1, "linear": 3}[trend]]
+    return np.column_stack([np.ones(len(points)), points])[
+        :, : {"none": 0, "constant": 1, "linear": 3}[trend]
+    ]
 
 
 @pytest.mark.parametrize("trend", ["none", "constant", "linear"])
@@ -33,11 +35,18 @@ def test_box_cox_is_its_formula(power, trend):
     points, values, theta = data("box-cox", 80)
     theta, model, targets = theta | {"power": power}, model_of("box-cox", trend=trend), points[:4] + 0.01
     design, normal = design_of(points, trend), stats.boxcox(values, power)
-    found, kriged = mf.loglik(points, values, theta, model=model), mf.predict(points, values, targets, theta, model=model)
-    assert found.loglik == pytest.approx(dense.box_cox_loglik(points, design, values, theta), abs=1e-8, rel=1e-11)
+    found, kriged = (
+        mf.loglik(points, values, theta, model=model),
+        mf.predict(points, values, targets, theta, model=model),
+    )
+    assert found.loglik == pytest.approx(
+        dense.box_cox_loglik(points, design, values, theta), abs=1e-8, rel=1e-11
+    )
     problem = dense.covariance(points, theta), design, normal
     assert found.coefficients == pytest.approx(dense.gls(*problem)[0], abs=1e-8)
-    exact = dense.krige(*problem, dense.field_covariance(points, targets, theta), design_of(targets, trend), 0.5)
+    exact = dense.krige(
+        *problem, dense.field_covariance(points, targets, theta), design_of(targets, trend), 0.5
+    )
     assert np.abs(np.array([kriged.mean, kriged.variance]) - exact).max() < 1e-8
 
 
@@ -46,12 +55,21 @@ def test_box_cox_is_its_formula(power, trend):
 def test_tukey_is_its_formula(g, h, trend):
     points, values, theta = data("tukey-gh", 60, g=g, h=h)
     model, targets, design = model_of("tukey-gh", trend=trend), points[:4] + 0.01, design_of(points, trend)
-    found, kriged = mf.loglik(points, values, theta, model=model), mf.predict(points, values, targets, theta, model=model)
+    found, kriged = (
+        mf.loglik(points, values, theta, model=model),
+        mf.predict(points, values, targets, theta, model=model),
+    )
     exact, beta = dense.tukey_loglik(points, design, values, theta)
     assert found.loglik == pytest.approx(exact, abs=1e-8, rel=0)
     assert found.coefficients == pytest.approx(beta, abs=1e-8)
-    problem = dense.covariance(points, theta), design[:, :0], dense.tukey_field(values, design @ beta, theta)[0]
-    mean, variance = dense.krige(*problem, dense.field_covariance(points, targets, theta), targets[:, :0], 0.5)
+    problem = (
+        dense.covariance(points, theta),
+        design[:, :0],
+        dense.tukey_field(values, design @ beta, theta)[0],
+    )
+    mean, variance = dense.krige(
+        *problem, dense.field_covariance(points, targets, theta), targets[:, :0], 0.5
+    )
     trend_there, sigma = design_of(targets, trend) @ beta, np.sqrt(0.55)
     assert np.abs([kriged.mean - trend_there - mean, kriged.variance - variance]).max() < 1e-8
     upper = trend_there + sigma * dense.tau(stats.norm.ppf(0.9, mean, np.sqrt(variance)) / sigma, g, h)
@@ -83,7 +101,9 @@ def test_moments_are_their_integrals(link, mean, deviation):
         def integrand(z):
             return function(link.to_data(np.array([mean + deviation * z]))[0]) * np.exp(-(z**2) / 2)
 
-        within = integrate.quad(integrand, start, 30, epsabs=0, epsrel=1e-11, limit=200)[0] / np.sqrt(2 * np.pi)
+        within = integrate.quad(integrand, start, 30, epsabs=0, epsrel=1e-11, limit=200)[0] / np.sqrt(
+            2 * np.pi
+        )
         return within + function(0.0) * stats.norm.cdf(start)
 
     first = expected(lambda value: value)
@@ -92,7 +112,8 @@ def test_moments_are_their_integrals(link, mean, deviation):
 
 
 @pytest.mark.parametrize(
-    ("transform", "shape", "has_mean"), [("box-cox", {"power": -0.2}, False), ("tukey-gh", {"h": 0.7}, True), ("tukey-gh", {"h": 1.2}, False)]
+    ("transform", "shape", "has_mean"),
+    [("box-cox", {"power": -0.2}, False), ("tukey-gh", {"h": 0.7}, True), ("tukey-gh", {"h": 1.2}, False)],
 )
 def test_a_moment_that_does_not_exist_is_missing_and_is_named(transform, shape, has_mean):
     points, values, theta = data(transform, 30, nugget=0)
@@ -137,13 +158,18 @@ def test_a_resumed_fit_of_tukeys_model_repeats_nothing():
     assert all(kept[key] is steps[key] for key in steps)
 
 
-@pytest.mark.parametrize("compute", [mf.Compute(solver="iterative"), mf.Compute(precision="100S+W")], ids=["iterative", "whitened"])
+@pytest.mark.parametrize(
+    "compute", [mf.Compute(solver="iterative"), mf.Compute(precision="100S+W")], ids=["iterative", "whitened"]
+)
 @pytest.mark.parametrize("transform", SHAPES)
 def test_both_solvers_keep_their_tolerance(transform, compute):
     points, values, theta = data(transform, 1000)
     model, targets = model_of(transform, trend="linear"), points[:20] + 0.01
     (found, kriged), (exact, best) = (
-        (mf.loglik(points, values, theta, model=model, compute=each), mf.predict(points, values, targets, theta, model=model, compute=each))
+        (
+            mf.loglik(points, values, theta, model=model, compute=each),
+            mf.predict(points, values, targets, theta, model=model, compute=each),
+        )
         for each in (compute, mf.Compute(precision="100D"))
     )
     assert found.loglik == pytest.approx(exact.loglik, abs=0.01, rel=0)

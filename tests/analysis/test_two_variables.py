@@ -18,7 +18,9 @@ def data(n, seed=0, dimensions=2, theta=THETA):
     rng = np.random.default_rng(seed)
     points, zeros = rng.random((n, dimensions)), np.zeros(n)
     matrix = dense.stacked(points, np.ones((n, 1)), zeros, zeros, theta)[0]
-    first, second = (np.linalg.cholesky(matrix) @ rng.standard_normal(2 * n)).reshape(2, n) + np.array([[3], [500]])
+    first, second = (np.linalg.cholesky(matrix) @ rng.standard_normal(2 * n)).reshape(2, n) + np.array(
+        [[3], [500]]
+    )
     lacks = rng.integers(4, size=n)
     return points, np.where(lacks == 0, np.nan, first), np.where(lacks == 1, np.nan, second)
 
@@ -29,7 +31,10 @@ def test_the_likelihood_and_kriging_are_the_formulas(dimensions, reml):
     targets = np.vstack([np.random.default_rng(9).random((5, dimensions)), points[:6]])
     design, at = (np.column_stack([np.ones(len(each)), each]) for each in (points, targets))
     settings = {"model": mf.Model(cokrige=True, trend="linear", reml=reml), "cokrige": second}
-    found, problem = mf.loglik(points, first, THETA, **settings), dense.stacked(points, design, first, second, THETA)
+    found, problem = (
+        mf.loglik(points, first, THETA, **settings),
+        dense.stacked(points, design, first, second, THETA),
+    )
     assert found.n == len(problem[2])
     assert found.loglik == pytest.approx(dense.loglik(*problem, reml), abs=1e-8, rel=0)
     assert found.coefficients == pytest.approx(dense.gls(*problem)[0], rel=1e-8)
@@ -52,7 +57,9 @@ def test_other_geometries_are_the_formula_in_their_own_coordinates(geometry, sol
     else:
         theta, more = THETA | {"time_scale": 0.1}, {"time": np.arange(150) % 4}
         own = np.column_stack([points, 0.1 * more["time"]])
-    found = mf.loglik(points, first, theta, model=model, cokrige=second, compute=mf.Compute(solver=solver), **more)
+    found = mf.loglik(
+        points, first, theta, model=model, cokrige=second, compute=mf.Compute(solver=solver), **more
+    )
     exact = dense.loglik(*dense.stacked(own, np.ones((150, 1)), first, second, theta))
     assert found.loglik == pytest.approx(exact, abs=1e-8 if solver == "cholesky" else 0.01, rel=0)
 
@@ -111,7 +118,9 @@ def test_a_fit_is_at_the_maximum_with_its_curvature_and_is_saved_whole(tmp_path)
     errors = np.array([fit.standard_errors[name] for name in names])
     assert fit.status == "converged"
     assert fit.loglik == pytest.approx(dense.loglik(*problem(estimate)), abs=1e-8)
-    higher = optimize.minimize(lambda u: -dense.loglik(*problem(estimate + errors * u / 10)), np.zeros(6), tol=1e-3)
+    higher = optimize.minimize(
+        lambda u: -dense.loglik(*problem(estimate + errors * u / 10)), np.zeros(6), tol=1e-3
+    )
     assert -higher.fun < fit.loglik + 1e-3
     expected = dense.hessian_errors(lambda u: dense.loglik(*problem(u)), estimate, errors / 300)
     assert errors == pytest.approx(expected, rel=0.1)
@@ -135,4 +144,6 @@ def test_a_fit_is_at_the_maximum_with_its_curvature_and_is_saved_whole(tmp_path)
 )
 def test_what_is_not_valid_is_refused(settings, theta, message):
     with pytest.raises(mf.InputError, match=message):
-        mf.loglik([0, 1, 0], [1, 2, 3], THETA | theta, model=mf.Model(cokrige=True, **settings), cokrige=[4, 5, 6])
+        mf.loglik(
+            [0, 1, 0], [1, 2, 3], THETA | theta, model=mf.Model(cokrige=True, **settings), cokrige=[4, 5, 6]
+        )

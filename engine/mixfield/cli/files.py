@@ -49,7 +49,10 @@ def switches_of(path: Path, selection: Selection) -> Switches:
 
     with reading(path):
         brought = brought_by(path)
-    return Switches(time=selection.time is not None or "time" in brought, cokrige=selection.cokrige is not None or "cokrige" in brought)
+    return Switches(
+        time=selection.time is not None or "time" in brought,
+        cokrige=selection.cokrige is not None or "cokrige" in brought,
+    )
 
 
 def read_data(path: Path, selection: Selection, like: "Description | None" = None) -> "Observations":

@@ -133,7 +133,9 @@ def draw_maps(targets: Targets, places: Floats, prediction: Prediction, data: Ob
     axes.set_autoscale_on(False)
     if dotted:
         size = float(np.clip(3000 / len(data.locations), 0.3, 8))
-        axes.scatter(data.locations[:, 0], data.locations[:, 1], s=size, color="teal", linewidths=0, rasterized=True)
+        axes.scatter(
+            data.locations[:, 0], data.locations[:, 1], s=size, color="teal", linewidths=0, rasterized=True
+        )
     return figure
 
 

@@ -55,6 +55,8 @@ def read_observations(path: Path, selection: Selection, like: Description | None
         points, total = _alike_in_replicates(in_degrees(points)), len(points.rows)
         if selection.covariates:
             points = points.noting(f"covariates: {listing(selection.covariates)}")
+        if selection.factors:
+            points = points.noting(f"factors: {listing(selection.factors)}")
         if mask is not None:
             points = filters.keep(points, mask > 0.5, f"where {selection.mask} is not above 0.5")
             points = warn_of_codes_in(points, mask[mask > 0.5], f"the mask {selection.mask}")

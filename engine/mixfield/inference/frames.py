@@ -152,7 +152,11 @@ def grid_cells(
         targets = targets.to_dataset(name=str(targets.name or _UNNAMED))
     if not plane:
         raise InputError(f"the targets have no coordinates called {' and '.join(coordinates or 'xy')}")
-    sizes = dict(targets.sizes)
+    # A dataset's own order of dimensions need not be that of its arrays.
+    order = dict.fromkeys(
+        [*(name for each in targets.data_vars.values() for name in each.dims), *targets.sizes]
+    )
+    sizes = {name: targets.sizes[name] for name in order}
     grid = targets[plane[0]].broadcast_like(targets).transpose(*sizes).assign_coords(targets.coords)
     frame = targets.to_dataframe(list(sizes)).reset_index()
     needed = _needed(column_names(frame), names, levels) & set(frame)

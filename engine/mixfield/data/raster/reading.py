@@ -54,6 +54,11 @@ def _cells(raster: Any, band: int, window: Any = None) -> Floats:
     return np.asarray(numbers * raster.scales[band] + raster.offsets[band])
 
 
+def _mapped(affine: Any, x: Any, y: Any) -> list[Floats]:
+    """Its own operator for this has changed between versions."""
+    return [affine.a * x + affine.b * y + affine.c, affine.d * x + affine.e * y + affine.f]
+
+
 def _about_axes(raster: Any) -> list[Attributes]:
     if raster.crs and raster.crs.is_geographic:
         return list(DEGREES)
@@ -79,7 +84,7 @@ def as_dataset(path: Path) -> xr.Dataset:
             ]
         else:
             dimensions = "row", "column"
-            coordinates = [(dimensions, each) for each in to_places * tuple(np.meshgrid(columns, rows))]  # type: ignore[misc]
+            coordinates = [(dimensions, each) for each in _mapped(to_places, columns, rows[:, None])]  # type: ignore[misc]
         dataset = xr.Dataset(
             coords={axis: (*each, known) for axis, each, known in zip("xy", coordinates, about, strict=True)}
         )
@@ -129,12 +134,12 @@ def _at_points(raster: Any, band: int, points: Observations) -> Floats:
     with np.errstate(invalid="ignore"):
         if raster.crs and raster.crs.is_geographic:
             x = raster.bounds.left + (x - raster.bounds.left) % 360
-        columns, rows = np.floor(~raster.transform * (x, y))
+        columns, rows = np.floor(_mapped(~raster.transform, x, y))
     inside = (columns >= 0) & (columns < raster.width) & (rows >= 0) & (rows < raster.height)
     if not inside.any():
         raise InputError("no point lies on it: give it in the points' coordinate system")
     rows, columns = rows[inside].astype(np.intp), columns[inside].astype(np.intp)
-    window = [(int(each.min()), int(each.max()) + 1) for each in (rows, columns)]
+    window = tuple((int(each.min()), int(each.max()) + 1) for each in (rows, columns))
     cells = (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
     check_room(_BYTES_FOR_A_CELL * int(cells), f"its {cells:,} cells under the points", "give a coarser one")
     numbers = np.full(len(inside), np.nan)
