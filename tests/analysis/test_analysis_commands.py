@@ -71,7 +71,8 @@ def test_a_fit_names_its_coefficients(fitted, points):
 
 def test_a_geotiff_has_each_cell_in_its_place_in_the_datas_units(run, fitted, points, grid):
     run(
-        "predict fit.nc --fit fit.nc --at grid.csv --back-transform --quantiles 0.05 --exceed 300 --crs EPSG:28992 --out z.tif"
+        "predict fit.nc --fit fit.nc --at grid.csv --back-transform --quantiles 0.05 --exceed 300 --crs "
+        "EPSG:28992 --out z.tif"
     )
     mean, variance = kriged(points, grid)
     law = stats.lognorm(np.sqrt(variance), scale=np.exp(mean))
@@ -80,7 +81,9 @@ def test_a_geotiff_has_each_cell_in_its_place_in_the_datas_units(run, fitted, po
         assert (file.crs.to_epsg(), file.transform[:6]) == (28992, (500, 0, 0, 0, -400, 4000))
         assert file.read(1, masked=True).mask.sum() == 3
         found = np.array(list(file.sample(grid[["x", "y"]].to_numpy())))
-    assert found.T == pytest.approx(np.array([law.mean(), law.var(), law.ppf(0.05), law.sf(300)]), rel=1e-8)
+    assert np.transpose(found) == pytest.approx(
+        np.array([law.mean(), law.var(), law.ppf(0.05), law.sf(300)]), rel=1e-8
+    )
 
 
 def test_a_geotiff_serves_as_targets_covariates_and_data(run, fitted, points, grid):
@@ -97,7 +100,8 @@ def test_a_geotiff_serves_as_targets_covariates_and_data(run, fitted, points, gr
     )
     sampled = points.assign(**cells[["x", "y"]].merge(grid, how="left")[["dist", "ffreq"]]).dropna()
     done = run(
-        f"fit points.csv --value zinc --log --covariates sqrt(grid.tif:dist) --factors grid.tif:2 {MODEL} --out r.nc"
+        f"fit points.csv --value zinc --log --covariates sqrt(grid.tif:dist) --factors grid.tif:2 {MODEL} "
+        "--out r.nc"
     )
     assert f"used {len(sampled)} of 120" in done.err
     run("predict r.nc --fit r.nc --at grid.csv --out z.csv")
@@ -131,7 +135,8 @@ def test_a_data_frame_gives_the_tables_fit(run, fitted, points, name):
 
 
 def test_parquet_holds_what_a_csv_file_does(run, fitted):
-    simulate = "simulate --n 30 --replicates 2 --cokrige b --theta variance=1,range=0.1,smoothness=1,variance2=2,smoothness2=1,correlation=0.5"
+    theta = "variance=1,range=0.1,smoothness=1,variance2=2,smoothness2=1,correlation=0.5"
+    simulate = f"simulate --n 30 --replicates 2 --cokrige b --theta {theta}"
     for command in (
         "predict fit.nc --fit fit.nc --at grid.csv",
         "variogram fit.nc --fit fit.nc",
@@ -162,7 +167,8 @@ def test_a_missing_library_gets_the_command_that_installs_it(
 def test_cross_validation_gives_each_rows_residual(run, fitted, points):
     scores = json.loads(
         run(
-            f"validate points.csv {TREND} {MODEL} --folds loo --back-transform --out r.csv --plot r.png --json"
+            f"validate points.csv {TREND} {MODEL} --folds loo --back-transform --out r.csv --plot r.png "
+            "--json"
         ).out
     )
     rows, (mean, variance) = pd.read_csv("r.csv"), kriged(points[1:], points[:1])
@@ -249,14 +255,16 @@ def test_fits_are_ranked_only_if_their_likelihoods_can_be(run, fitted, points):
 
 def test_a_transform_answers_on_either_scale(run, fitted, grid):
     run(
-        "fit points.csv --value zinc --transform box-cox --kernel exponential --fix power=0.5,range=400 --out b.nc"
+        "fit points.csv --value zinc --transform box-cox --kernel exponential --fix power=0.5,range=400 "
+        "--out b.nc"
     )
     assert (
         "normal scale"
         in run("predict b.nc --fit b.nc --at grid.csv --quantiles 0.5 --draws 2 --out n.nc --map n.png").err
     )
     run(
-        "predict b.nc --fit b.nc --at grid.csv --quantiles 0.5 --draws 2 --back-transform --crs EPSG:28992 --out d.nc"
+        "predict b.nc --fit b.nc --at grid.csv --quantiles 0.5 --draws 2 --back-transform --crs EPSG:28992 "
+        "--out d.nc"
     )
     normal, data = xr.load_dataset("n.nc"), xr.load_dataset("d.nc")
     assert data["q0.5"].to_numpy() == pytest.approx((1 + normal["mean"].to_numpy() / 2) ** 2)

@@ -20,8 +20,10 @@ seed: 3
 variants: [100D]
 holdout: 0.2
 scenarios:
-  skewed: {n: 60, kernel: exponential, mean: 3, theta: {variance: 0.5, range: 0.2, power: 0}, fix: {range: 0.2}}
-  heavy: {n: 60, kernel: exponential, theta: {variance: 1, range: 0.2, g: 0.4, h: 0.1}, fix: {range: 0.2, h: 0.1}}
+  skewed:
+    {n: 60, kernel: exponential, mean: 3, theta: {variance: 0.5, range: 0.2, power: 0}, fix: {range: 0.2}}
+  heavy:
+    {n: 60, kernel: exponential, theta: {variance: 1, range: 0.2, g: 0.4, h: 0.1}, fix: {range: 0.2, h: 0.1}}
   pair:
     n: 50
     kernel: matern

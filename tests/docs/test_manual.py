@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -28,6 +29,8 @@ SMALLER = {
     r"--n \d{4,}": "--n 200",
     r"--subset \d+": "--subset 80",
     r"--budget \d+": "--budget 1",
+    r"(fit|variogram) argo2016.RData": r"\g<0> --subset 500",
+    r"--resolution 1 --at-time 736": "--resolution 10 --at-time 736",
     "-n 6": "-n 2",
     "--device cuda": "--device cpu",
 }
@@ -100,6 +103,11 @@ def run(words, monkeypatch):
             succeeds([*words, "--dry-run", "--quiet", "all"])
         case ["make", target]:
             succeeds(["make", "--directory", ROOT, "--dry-run", target])
+        case ["curl", "-LO", url]:
+            if "MIXFIELD_TEST_DATA" not in os.environ:
+                pytest.skip("MIXFIELD_TEST_DATA is not set")
+            name = url.rpartition("/")[2]
+            Path(name).symlink_to(Path(os.environ["MIXFIELD_TEST_DATA"], "r", name))
         case ["cd", name]:
             monkeypatch.chdir(name)
         case ["source", script]:

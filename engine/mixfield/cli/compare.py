@@ -41,8 +41,9 @@ def compare(
             f"{path} with {flags or 'neither --log nor --detrend'}" for flags, path in prepared.items()
         )
         raise InputError(
-            f"these are fits of different data, since {made} changed the values: for a likelihood of the values "
-            "as given, use --transform box-cox --fix power=0 in place of --log, and --trend linear for --detrend"
+            f"these are fits of different data, since {made} changed the values: for a likelihood of the "
+            "values as given, use --transform box-cox --fix power=0 in place of --log, and --trend linear "
+            "for --detrend"
         )
     check_comparable(fits)
     ranked = sorted(fits.items(), key=lambda each: each[1].aic or 0.0)

@@ -80,7 +80,8 @@ class Validation:
         flags.note_degrees(points.geographic)
         if self.picture and len(points.values) > 1:
             raise InputError(
-                f"--plot draws one field, and there are {len(points.values)}: choose one with --value or --select"
+                f"--plot draws one field, and there are {len(points.values)}: choose one with --value or "
+                "--select"
             )
         with (
             file_rows(fitted),

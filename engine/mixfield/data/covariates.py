@@ -58,7 +58,10 @@ class Wanted:
         cells: Callable[[str], Any],
         levels: Levels | None = None,
     ) -> Observations:
-        """With the data's `levels`, any other is refused. Without, each has a column until `with_contrasts`."""
+        """With the data's `levels`, any other is refused.
+
+        Without, each has a column until `with_contrasts`.
+        """
         if not (self.terms or self.factors):
             return points
 
@@ -102,8 +105,8 @@ def check_defined(points: Observations) -> None:
     for name, column in columns.items():
         if len(bad := points.rows[np.isinf(column)]) and name.startswith(("sqrt(", "log(")):
             raise InputError(
-                f"{name} is not defined in row {listing(bad, 5)}: a root needs zero or more, and a logarithm more "
-                "than zero. Use another term, or mask those points"
+                f"{name} is not defined in row {listing(bad, 5)}: a root needs zero or more, and a "
+                "logarithm more than zero. Use another term, or mask those points"
             )
 
 

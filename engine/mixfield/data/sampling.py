@@ -58,13 +58,16 @@ def _blocks(locations: Floats, share: float, side: float | None) -> tuple[Indice
 
 
 def block_folds(locations: Floats, count: int, seed: Seed, side: float | None = None) -> tuple[Indices, str]:
-    """Each point's fold, and a note. Whole blocks go in random order, each to the fold with the fewest points."""
+    """Each point's fold, and a note.
+
+    Whole blocks go in random order, each to the fold with the fewest points.
+    """
     blocks, _, side = _blocks(locations, 1 / (count * _BLOCKS_IN_FOLD), side)
     sizes = np.bincount(blocks)
     if len(sizes) < count:
         raise InputError(
-            f"{len(sizes)} blocks of side {side:g} hold the points, too few for {count} folds: give a smaller "
-            "--block-size, or fewer folds"
+            f"{len(sizes)} blocks of side {side:g} hold the points, too few for {count} folds: give a "
+            "smaller --block-size, or fewer folds"
         )
     folds, totals = np.empty(len(sizes), np.intp), np.zeros(count)
     for block in np.random.default_rng(seed).permutation(len(sizes)):
@@ -72,7 +75,8 @@ def block_folds(locations: Floats, count: int, seed: Seed, side: float | None = 
         totals[folds[block]] += sizes[block]
     return (
         folds[blocks],
-        f"the folds have {totals.min():.0f} to {totals.max():.0f} points, in {len(sizes)} blocks of side {side:.4g}",
+        f"the folds have {totals.min():.0f} to {totals.max():.0f} points, in {len(sizes)} blocks of side "
+        f"{side:.4g}",
     )
 
 

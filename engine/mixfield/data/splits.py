@@ -46,8 +46,8 @@ def _check_levels(points: Observations, held_out: NDArray[np.bool_]) -> None:
         shares = [len(indicators) - indicators.sum(), *indicators.sum(axis=0)]
         if lost := [level for level, share in zip(levels, shares, strict=False) if not share]:
             raise InputError(
-                f"every point with the level {lost[0]!r} of {factor} is held out, so the trend there cannot be "
-                "fitted: merge that level with another, or draw another hold-out with --seed"
+                f"every point with the level {lost[0]!r} of {factor} is held out, so the trend there cannot "
+                "be fitted: merge that level with another, or draw another hold-out with --seed"
             )
 
 

@@ -30,8 +30,8 @@ def check_comparable(fits: Mapping[str, Fit]) -> None:
             )
         if fit.model.reml and not _same_span(_basis(first), _basis(fit)):
             raise InputError(
-                f"{both} are REML fits with different trends, so their likelihoods are of different contrasts: "
-                "fit them without REML to choose a trend"
+                f"{both} are REML fits with different trends, so their likelihoods are of different "
+                "contrasts: fit them without REML to choose a trend"
             )
 
 

@@ -40,8 +40,8 @@ class UndeterminedTrendError(InputError):
 
     def about(self, where: str) -> str:
         return (
-            f"without {where}, the rest of the data do not determine the trend, as when no other point has the "
-            "same level of a factor: merge that level with another, or use a simpler trend"
+            f"without {where}, the rest of the data do not determine the trend, as when no other point has "
+            "the same level of a factor: merge that level with another, or use a simpler trend"
         )
 
 
@@ -109,7 +109,8 @@ def cross_validate(
     """A second variable is never left out. The trend is estimated again without each fold.
 
     Args:
-        link, shift: For values that were transformed beforehand: `shift` is added, and `link` undoes the rest.
+        link, shift: For values that were transformed beforehand: `shift` is added, and `link` undoes the
+            rest.
     """
     rows = problem.rows[~problem.sites.second]
     numbers = fold_numbers(folds, rows, len(problem.locations), seed)
@@ -159,7 +160,7 @@ def compared(
 
 
 def _leaving_one_out(normal: NormalField, compute: Compute, noise: Floats, rows: Indices) -> Prediction:
-    """With P = K^-1 - K^-1 X (X^T K^-1 X)^-1 X^T K^-1, site i misses by (P z)_i / P_ii, of variance 1 / P_ii."""
+    """For P = K^-1 - K^-1 X (X^T K^-1 X)^-1 X^T K^-1, site i has miss (P z)_i / P_ii, variance 1 / P_ii."""
     if len(alone := np.flatnonzero(np.vecdot(normal.basis, normal.basis)[: len(rows)] > 1 - _LEAST_LEFT)):
         raise UndeterminedTrendError(rows[alone[:1]])
     solver = make_solver(normal.sites, compute, normal.correlation)

@@ -108,8 +108,8 @@ def design(table: Any, names: Sequence[str], levels: Levels) -> Design:
     for name in names:
         if len(bad := np.flatnonzero(~np.isfinite(columns[name]))):
             raise InputError(
-                f"{indicator_names(levels).get(name, name)} is missing or not defined at {len(bad)} points, the "
-                f"first at index {bad[0]}: leave those points out"
+                f"{indicator_names(levels).get(name, name)} is missing or not defined at {len(bad)} points, "
+                f"the first at index {bad[0]}: leave those points out"
             )
     return Design(np.column_stack([columns[name] for name in names]), tuple(names), levels)
 

@@ -43,7 +43,7 @@ class Marginal:
 
     @cached_property
     def typical(self) -> dict[str, float]:
-        """Starts for its own parameters, as a correlation holds them, from taking the values as independent."""
+        """Starts for its own parameters, as a correlation holds them, taking the values as independent."""
         return {}
 
     @cached_property
@@ -75,7 +75,7 @@ class Marginal:
 
 class BoxCox(Marginal):
     def __init__(self, basis: Floats, values: Floats, constant: bool) -> None:
-        """With a `constant` in the trend, the powers are taken about the geometric mean, and lose no digits."""
+        """With a `constant` in the trend, powers are taken about the geometric mean, to lose no digits."""
         super().__init__(basis, values, reml=False)
         if len(bad := np.flatnonzero((values <= 0).any(axis=0))):
             raise InputError(
@@ -128,7 +128,7 @@ class BoxCox(Marginal):
 
 
 class TwoVariables(Marginal):
-    """The second variable's values, which follow the `first` count, are scaled to the first one's variance."""
+    """The second variable's values, which follow the `first` count, are scaled to the first's variance."""
 
     def __init__(self, basis: Floats, values: Floats, reml: bool, first: int) -> None:
         super().__init__(basis, values, reml)

@@ -23,7 +23,8 @@ class Curvature:
     """Of the likelihood in the parameters `names`, with the trend at its best. Variances move in logarithms.
 
     Attributes:
-        information: For each parameter in units of its `step_unit`. None if the likelihood has no value there.
+        information: For each parameter in units of its `step_unit`. None if the likelihood has no value
+            there.
     """
 
     def __init__(self, vecchia: Approximate, problem: Problem, theta: Theta, names: Sequence[str]) -> None:

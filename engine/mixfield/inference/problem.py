@@ -63,7 +63,10 @@ class Placed:
 
 
 def check_repeats(sites: Sites, nuggets: Theta, rows: Indices) -> None:
-    """Refuse repeats of a variable whose nugget is zero. `rows` has each site's place in the caller's data."""
+    """Refuse repeats of a variable whose nugget is zero.
+
+    `rows` has each site's place in the caller's data.
+    """
     for name, own in (("nugget", ~sites.second), ("nugget2", sites.second)):
         if nuggets.get(name) == 0:
             check_distinct(sites.take(np.flatnonzero(own)), rows[own])
@@ -142,7 +145,10 @@ class Problem:
 
     @property
     def beside_locations(self) -> list[Floats | Indices | None]:
-        """What else a key must hold. Data with no times, known errors or second variable add nothing to it."""
+        """What else a key must hold.
+
+        Data with no times, known errors or second variable add nothing to it.
+        """
         if self.cokrige is not None:
             return [self.time, self.error, self.rows, self.sites.points[:, -1]]
         return [] if self.time is None and self.error is None else [self.time, self.error]

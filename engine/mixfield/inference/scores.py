@@ -58,7 +58,8 @@ def score(
     nugget: float | None = None,
     error: ArrayLike | None = None,
 ) -> Scores:
-    """Compare a prediction with held-out values, on its own scale. One that is back-transformed is not normal.
+    """Compare a prediction with held-out values, on its own scale. One that is back-transformed is not
+    normal.
 
     Args:
         nugget: A value has this variance beside the field's. By default it is the prediction's.

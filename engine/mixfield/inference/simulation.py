@@ -144,8 +144,9 @@ def _in_data_units(fields: Floats, model: Model, theta: Theta, mean: float) -> F
     elif model.transform:
         if count := np.count_nonzero(theta["power"] * normal <= -1):
             raise InputError(
-                f"{count} of the normal values lie beyond {-1 / theta['power']:g}, where the Box-Cox transform of "
-                f"power {theta['power']:g} gives no value: move the mean away from that, or lower the variance"
+                f"{count} of the normal values lie beyond {-1 / theta['power']:g}, where the Box-Cox "
+                f"transform of power {theta['power']:g} gives no value: move the mean away from that, or "
+                "lower the variance"
             )
         values = links.BoxCox(theta["power"]).to_data(normal)
     else:

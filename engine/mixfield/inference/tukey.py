@@ -52,7 +52,7 @@ def usual_gain(n: int) -> float:
 
 
 class Tukey(Marginal):
-    """A search's approximate values each start from the last one's trend, and its exact values from theirs."""
+    """Each approximate value of a search starts from the last one's trend, and an exact one from that."""
 
     def __init__(self, basis: Floats, values: Floats) -> None:
         super().__init__(basis, values, reml=False)
@@ -103,7 +103,7 @@ class Tukey(Marginal):
     def evaluate(
         self, inner: Inner, correlation: Correlation, variance: float | None, enough: Enough
     ) -> Evaluation:
-        """This changes no later start, so a search that is replayed from a checkpoint takes the same steps."""
+        """This changes no later start, so a search replayed from a checkpoint takes the same steps."""
         shape = _Shape.of(correlation, variance)
         try:
             start = self._guided(self._guide, correlation, variance) if self._guide else None
@@ -141,8 +141,8 @@ class Tukey(Marginal):
             there = self._pass(inner, shape, beta + step)
             if (passes := passes + 1) > _MOST_PASSES:
                 raise NoLikelihoodError(
-                    f"with g {shape.g:g} and h {shape.h:g}, the trend did not settle: use a simpler trend, or "
-                    "parameters nearer to the maximum"
+                    f"with g {shape.g:g} and h {shape.h:g}, the trend did not settle: use a simpler trend, "
+                    "or parameters nearer to the maximum"
                 )
             # A gain this small is no more than the rounding of the values that are compared.
             if there and (here.gain < 1e-3 or _height(there, shape) > _height(here, shape)):

@@ -58,7 +58,7 @@ class NormalField:
         return replace(field, basis=basis, values=origin.values - known)
 
     def split(self, basis: Floats) -> tuple[Floats, Floats]:
-        """From the whole trend's basis at some points: the columns to estimate, and the trend that is known."""
+        """From the whole trend's basis at some points: the columns to estimate, and the known trend."""
         known = self.origin.known
         return (basis, np.zeros(len(basis))) if known is None else (basis[:, :0], basis @ known)
 

@@ -32,15 +32,16 @@ class Block:
             )
         if sites.distance != "euclidean":
             raise InputError(
-                f"a block is a square in a plane, and {sites.distance} distance is on the sphere: use projected "
-                "coordinates, or average conditional draws over each region"
+                f"a block is a square in a plane, and {sites.distance} distance is on the sphere: use "
+                "projected coordinates, or average conditional draws over each region"
             )
         wanted = math.ceil(min(_NODES_IN_A_SPACING * width / spacing, 1e6))
         side = min(max(wanted, _FEWEST_ON_A_SIDE), _MOST_ON_A_SIDE)
         if wanted > 2 * side:
             caution(
                 f"a block is {width / spacing:.0f} times as wide as the data's spacing, and is averaged over "
-                f"only {side} nodes a side, so its variance may be well too large: use smaller blocks, or draws"
+                f"only {side} nodes a side, so its variance may be well too large: use smaller blocks, or "
+                "draws"
             )
         nodes, weights = np.polynomial.legendre.leggauss(side)
         places = np.array(list(np.ndindex((side,) * min(2, sites.places.shape[1]))))

@@ -79,7 +79,7 @@ class BoxCox:
 
 @dataclass(frozen=True, eq=False)
 class Tukey:
-    """value = trend + sigma tau((normal - trend) / sigma), with tau(z) = (exp(g z) - 1) / g exp(h z^2 / 2)."""
+    """value = trend + sigma tau((normal - trend) / sigma), for tau(z) = (exp(g z) - 1) / g exp(h z^2 / 2)."""
 
     g: float
     h: float

@@ -121,9 +121,9 @@ class Factor:
         used = (self.levels[code] for code in np.unique(self.codes[rows]) if code >= 0)
         if others := [level for level in used if level not in levels]:
             raise InputError(
-                f"the factor {self.name} has the level {', '.join(map(repr, others[:5]))}, which the data lack, "
-                f"so the trend there is not known. The data's levels are {', '.join(levels[:20])}: leave "
-                "those points out, or give them one of these"
+                f"the factor {self.name} has the level {', '.join(map(repr, others[:5]))}, which the data "
+                f"lack, so the trend there is not known. The data's levels are {', '.join(levels[:20])}: "
+                "leave those points out, or give them one of these"
             )
 
 

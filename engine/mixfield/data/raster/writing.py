@@ -47,7 +47,8 @@ class Lattice:
             )
         if len(np.unique(rows * (columns.max() + 1) + columns)) < len(x):
             raise InputError(
-                "a GeoTIFF has one value in each cell, and some targets share a place: give each once, at one time and height"
+                "a GeoTIFF has one value in each cell, and some targets share a place: give each once, at "
+                "one time and height"
             )
         if not (width or height):
             raise InputError(f"a single target gives a GeoTIFF's cells no size: {_REMEDY}")

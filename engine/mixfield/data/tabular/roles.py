@@ -61,7 +61,8 @@ def with_trend(
     for name in wanted.numeric:
         if table[table.column(name, "")].dtype == "category":
             points = points.noting(
-                f"warning: {name} holds categories, and is taken as numbers: --factors {name} keeps them apart"
+                f"warning: {name} holds categories, and is taken as numbers: --factors {name} keeps them "
+                "apart"
             )
     return wanted.added_to(
         points,

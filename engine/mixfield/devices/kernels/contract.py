@@ -121,7 +121,8 @@ class Kernels(Protocol):
     ) -> tuple[Floats, Floats] | None:
         """Krige the averages' `values` from the members alone: the means, and the variances explained.
 
-        Each target is the sum of a run of the `targets`, with these `weights`. None if the members' K is not positive definite.
+        Each target is the sum of a run of the `targets`, with these `weights`. None if the members' K is not
+        positive definite.
         """
 
     def whiten(self, groups: Groups, batch: range, blocks: Floats, values: Floats, out: Floats) -> None:

@@ -94,7 +94,9 @@ def _chords_to_arcs(squares: Floats, radius: float) -> None:
 def add_squares(
     table: Table, a: Floats, i: int, b: Floats, start: int, count: int, work: Floats, at: int
 ) -> None:
-    """From point i of a to a run of b: the squares go to the first row of `work`, lags or kinds to the second."""
+    """From point i of a to a run of b: the squares go to the first row of `work`, lags or kinds to the
+    second.
+    """
     out, space = work[0, at : at + count], len(a) - (table.lag_scale > 0 or table.rows_of_kind > 0)
     x, y, xs, ys = a[0, i], a[1, i], b[0, start : start + count], b[1, start : start + count]
     for j in range(count):

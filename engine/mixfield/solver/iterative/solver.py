@@ -162,8 +162,8 @@ class IterativeSolver:
             correlation, error = self._system.field.correlation, self._check.variance_error
             if (plan := efforts.with_more_neighbours(self._plan)) is None:
                 raise OutOfToleranceError(
-                    f"exact solves put the variances of leave-one-out {error:.1%} off, with {self._plan}: use "
-                    "folds, or --solver cholesky on fewer points"
+                    f"exact solves put the variances of leave-one-out {error:.1%} off, with {self._plan}: "
+                    "use folds, or --solver cholesky on fewer points"
                 )
             self._system = self._whitening = None
             efforts.check_memory(self._tree.n, plan, self._workers.ranks)
