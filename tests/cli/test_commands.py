@@ -159,9 +159,9 @@ def test_an_estimate_at_a_bound_is_warned_of(run, field):
 def test_clipped_variances_are_warned_of(run, field, monkeypatch):
     from mixfield.inference import kriging
 
-    predict = kriging.predict
+    predict = kriging.predict_from
     monkeypatch.setattr(
-        kriging, "predict", lambda *given, **named: replace(predict(*given, **named), clipped=2)
+        kriging, "predict_from", lambda *given, **named: replace(predict(*given, **named), clipped=2)
     )
     assert "made 2 variances negative" in run(f"predict field.csv {GIVEN} --at targets.csv --out out.csv").err
 

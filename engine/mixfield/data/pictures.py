@@ -114,7 +114,7 @@ def draw_diagnostics(
         normal,
         expected,
         np.sort(z),
-        f"Mean {z.mean():.2f}, standard deviation {z.std():.2f}",
+        f"Mean {z.mean():z.2f}, standard deviation {z.std():.2f}",
         "Normal quantile",
         standardised,
     )
@@ -130,7 +130,7 @@ def draw_diagnostics(
         )
         figure.colorbar(drawn, ax=where, label=standardised, extend="both")
         where.set(title="Residuals by place", xlabel=labels[0], ylabel=labels[1])
-        where.set_aspect("equal", adjustable="datalim")
+        where.set_aspect("equal" if 0.2 * np.ptp(x) < np.ptp(y) < 5 * np.ptp(x) else "auto")
         where.ticklabel_format(useOffset=False, style="plain")
         where.locator_params(nbins=4)
     figure.suptitle(title)

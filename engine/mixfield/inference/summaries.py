@@ -12,8 +12,7 @@ Lines = dict[str, str]
 
 
 def as_text(lines: Lines) -> str:
-    width = max([15, *map(len, lines)])
-    return "\n".join(f"{label:<{width}} {text}" for label, text in lines.items())
+    return "\n".join(f"{label:<15} {text}" for label, text in lines.items())
 
 
 def model_in_words(model: "Model") -> str:
