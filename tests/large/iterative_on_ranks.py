@@ -21,7 +21,16 @@ def everything(grid="1x1", threads=1):
     kriged = mf.predict(*data, targets, THETA, compute=compute)
     search = mf.Search(fix={"smoothness": 0.6})
     fit = mf.fit(*(each[::4] for each in data), compute=compute, search=search)
+    pair = THETA | {"variance2": 2, "smoothness2": 1, "correlation": 0.5}
+    both = mf.loglik(
+        data[0][::3], data[1][::3], pair, model=mf.Model(cokrige=True), cokrige=data[1][::-3], compute=compute
+    )
     return {
+        "two variables": both.loglik,
+        "leave-one-out": fit.cross_validate().zscore,
+        "leave-one-out by tiles": fit.cross_validate(
+            compute=mf.Compute(precision="100D+W", grid=grid)
+        ).zscore,
         "field": field.values,
         "loglik": mf.loglik(*data, THETA, compute=compute).loglik,
         "kriging": np.array([kriged.mean, kriged.variance]),

@@ -149,7 +149,6 @@ def _corrections(
     cross = joint_product(sites, nodes, correlation, contrasts, error, system.workers)[: system.n]
     cross -= system.field.nuggets[:, None] * regression
     krylov = system.solved(system.products(error), cross, 0.03)
-    shifts = krylov.solutions.T @ whitening.times(values[:, None])[:, 0] + krylov.residuals.T @ solved
-    return shifts, np.einsum(
-        "it,it->t", whitening.times(cross) + krylov.residuals, krylov.solutions
-    ) + krylov.squares
+    shifts = whitening.inner(krylov.solutions, whitening.times(values[:, None])[:, 0])
+    falls = whitening.dots(whitening.times(cross) + krylov.residuals, krylov.solutions) + krylov.squares
+    return shifts + whitening.inner(krylov.residuals, solved), falls

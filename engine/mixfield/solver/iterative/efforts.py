@@ -97,7 +97,7 @@ def with_more_neighbours(plan: Plan) -> Plan | None:
 
 
 def bytes_needed(n: int, plan: Plan, ranks: int = 1, replicates: int = 1) -> int:
-    """On each rank: its share of U, and all the vectors."""
+    """On each rank: its share of U, and the vectors, which are counted whole though some are shared out."""
     whitening = 9 * min(n, 1.25 * plan.neighbours + (4 << plan.effort.span)) / ranks
     vectors = 8 * (3 * plan.probes + 8 * (replicates + 1) + 5 * min(plan.probes + 2 * replicates + 1, 36))
     return n * (math.ceil(whitening) + vectors + 400)

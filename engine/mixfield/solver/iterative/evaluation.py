@@ -14,6 +14,7 @@ from mixfield.arrays import Floats
 from mixfield.solver.contract import Summarise, Summary
 from mixfield.solver.iterative.krylov import Krylov, squares_of
 from mixfield.solver.iterative.system import COLUMNS_AT_ONCE, MOST_STEPS, System
+from mixfield.solver.iterative.whitening import Whitening
 
 _SEED = 20_240_611
 # The probes' error is put at this many of its standard deviations.
@@ -74,7 +75,9 @@ def evaluate(
     """`added` raises the degree of the products' polynomials above what the tolerance seems to need."""
     whitening, n = system.whitening, system.n
     whitened = whitening.times(columns)
-    summary, combinations = _summarised(whitening.log_determinant, whitened.T @ whitened, summarise)
+    summary, combinations = _summarised(
+        whitening.log_determinant, whitening.inner(whitened, whitened), summarise
+    )
     residuals = whitened @ combinations
     magnification = max(
         float(squares_of(whitening.transposed_times(residuals[:, start : start + COLUMNS_AT_ONCE])).max())
@@ -83,8 +86,11 @@ def evaluate(
     rounding = float(np.finfo(float).eps) * (magnification + whitening.squared_norm) / 2
     if rounding > tolerance:
         return Evaluated(summary, Errors(rounding), 0)
-    signs = np.random.default_rng(_SEED).integers(0, 2, (n, probes), np.int8)
-    data, trace = Krylov(whitened.copy()), Krylov(2.0 * signs - 1, solved=False)
+    signs = np.random.default_rng(_SEED).integers(0, 2, (n, probes), np.int8)[whitening.pattern.places]
+    data, trace = (
+        Krylov(whitened.copy(), whitening.dots),
+        Krylov(2.0 * signs - 1, whitening.dots, solved=False),
+    )
     error = system.entry_error(tolerance, magnification)
     products = system.products(error, added)
     images = system.whitened_times(products, data.directions, trace.directions)
@@ -96,15 +102,16 @@ def evaluate(
         trace.advance(images[1])
         del images
         remainder = float(trace.forms(_remainder).mean())
-        gram = whitened.T @ data.solutions + (data.solutions + data.residuals).T @ data.residuals
+        gram = whitening.inner(whitened, data.solutions)
+        gram += whitening.inner(data.solutions + data.residuals, data.residuals)
         summary, combinations = _summarised(whitening.log_determinant + remainder, gram, summarise)
-        of_steps = _error_of_steps(data, trace, remainder, combinations, gram)
+        of_steps = _error_of_steps(data, trace, remainder, combinations, gram, whitening)
         done = of_steps <= _FOR_STEPS * tolerance or data.steps == MOST_STEPS
         if not checked and (done or (data.steps > 1 and _error_of_probes(trace) > tolerance)):
             break
         images = system.whitened_times(products, data.directions, trace.directions, *[residuals] * checked)
         if checked:
-            of_products, checked = _error_of_products(residuals, images[2] - closely), False
+            of_products, checked = _error_of_products(residuals, images[2] - closely, whitening), False
     return Evaluated(summary, Errors(rounding, _error_of_probes(trace), of_steps, of_products), data.steps)
 
 
@@ -118,22 +125,24 @@ def _error_of_probes(trace: Krylov) -> float:
 
 
 def _error_of_steps(
-    data: Krylov, trace: Krylov, remainder: float, combinations: Floats, gram: Floats
+    data: Krylov, trace: Krylov, remainder: float, combinations: Floats, gram: Floats, whitening: Whitening
 ) -> float:
     (least, most), of_data = trace.spectrum(), data.spectrum()
     least, most = min(least, of_data[0]), max(most, of_data[1])
     of_trace = max(abs(float(trace.forms(_remainder, node).mean()) - remainder) for node in (least, most))
     # The forms take W^-1 to be the identity on what is left of the columns.
-    left = float(np.sum(data.residuals.T @ data.residuals @ combinations * combinations, axis=0).max())
+    left = float(
+        np.sum(whitening.inner(data.residuals, data.residuals) @ combinations * combinations, axis=0).max()
+    )
     # REML also takes logarithms of the trend's forms, so each must be right relative to itself.
     relative = float(np.max(data.squares / gram.diagonal().clip(np.finfo(float).tiny)))
     return (of_trace + (left + relative) * max(1 / least - 1, 1 - 1 / most)) / 2
 
 
-def _error_of_products(residuals: Floats, differences: Floats) -> float:
+def _error_of_products(residuals: Floats, differences: Floats, whitening: Whitening) -> float:
     """From D y, where D is what the lower degree changes in W, and y are the whitened residuals.
 
     y^T D y could be small by chance. Its standard deviation is about sqrt(2) |D y|, which could not.
     """
-    forms = np.abs(np.einsum("ic,ic->c", residuals, differences))
-    return float(np.max(forms + 2 * np.sqrt(2 * squares_of(differences)))) / 2 / _LOSS
+    forms = np.abs(whitening.dots(residuals, differences))
+    return float(np.max(forms + 2 * np.sqrt(2 * whitening.dots(differences, differences)))) / 2 / _LOSS

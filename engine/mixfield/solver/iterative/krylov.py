@@ -32,10 +32,13 @@ class Krylov:
         norms, squares: The squared length of each column, and of its residual.
     """
 
-    def __init__(self, columns: Floats, solved: bool = True) -> None:
-        self.residuals, self.directions = columns, columns.copy()
+    def __init__(
+        self, columns: Floats, dots: Callable[[Floats, Floats], Floats], solved: bool = True
+    ) -> None:
+        """`dots` gives the inner products of columns, of which each rank has some rows."""
+        self.residuals, self.directions, self._dots = columns, columns.copy(), dots
         self.solutions = np.zeros((len(columns), columns.shape[1] * solved))
-        self.norms = self.squares = squares_of(columns)
+        self.norms = self.squares = dots(columns, columns)
         self._lengths: list[Floats] = []
         self._turns: list[Floats] = []
 
@@ -46,14 +49,14 @@ class Krylov:
     def advance(self, images: Floats) -> None:
         """`images` is W times the directions, and is overwritten."""
         active = self.squares > _CONVERGED**2 * self.norms
-        curvatures = np.where(active, np.einsum("ic,ic->c", self.directions, images), 1.0)
+        curvatures = np.where(active, self._dots(self.directions, images), 1.0)
         if not (curvatures > 0).all():
             raise IndefiniteError
         lengths = np.where(active, self.squares / curvatures, 0.0)
         self.residuals -= np.multiply(images, lengths, out=images)
         if self.solutions.size:
             self.solutions += np.multiply(self.directions, lengths, out=images)
-        squares = squares_of(self.residuals)
+        squares = self._dots(self.residuals, self.residuals)
         turns = np.divide(squares, self.squares, out=np.zeros(len(squares)), where=active)
         self.directions *= turns
         self.directions += self.residuals

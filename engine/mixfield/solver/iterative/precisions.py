@@ -25,7 +25,7 @@ def checked_precisions(system: System) -> tuple[Floats, Check]:
     units = np.zeros((n, len(rows)))
     units[rows, np.arange(len(rows))] = 1.0
     krylov = system.solved(system.products(system.entry_error(ALLOWED)), units, _SOLVED)
-    exact = np.einsum("ic,ic->c", system.whitening.times(units) + krylov.residuals, krylov.solutions)
+    exact = system.whitening.dots(system.whitening.times(units) + krylov.residuals, krylov.solutions)
     error = float(np.abs(exact / found[rows] - 1).max())
     return found, Check(len(rows), error, error)
 

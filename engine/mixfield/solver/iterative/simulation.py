@@ -19,9 +19,9 @@ def _inverse_root(tridiagonals: Floats) -> Floats:
 
 def colour(system: System, products: Products, white: Floats, tolerance: float) -> Floats:
     """From a few columns of normals. Each field is the exact one of normals within `tolerance` of those."""
-    padded = np.zeros((system.n, FIELDS_AT_ONCE))
-    padded[:, : white.shape[1]] = white
-    krylov, fields = Krylov(padded, solved=False), np.empty(white.shape)
+    padded = np.zeros((len(places := system.whitening.pattern.places), FIELDS_AT_ONCE))
+    padded[:, : white.shape[1]] = white[places]
+    krylov, fields = Krylov(padded, system.whitening.dots, solved=False), np.empty(white.shape)
     waiting, bases, squares = set(range(white.shape[1])), [], []
     while waiting:
         if krylov.steps == MOST_STEPS:

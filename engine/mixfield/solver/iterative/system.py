@@ -55,7 +55,7 @@ class System:
 
     def solved(self, products: Products, columns: Floats, share: float, most: float = math.inf) -> Krylov:
         """Solve W x = U columns. A residual may be this `share` of its column's length, or of `most`."""
-        krylov = Krylov(self.whitening.times(columns))
+        krylov = Krylov(self.whitening.times(columns), self.whitening.dots)
         while (np.sqrt(krylov.squares) > share * np.minimum(np.sqrt(krylov.norms), most)).any():
             if krylov.steps == MOST_STEPS:
                 raise SlowConvergenceError

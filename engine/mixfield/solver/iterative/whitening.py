@@ -11,7 +11,9 @@ from mixfield.solver.iterative.workers import Workers
 
 
 class Whitening:
-    """Each rank holds the blocks of its own groups, and every vector whole.
+    """Each rank holds the blocks of its own groups, and so only its own rows of a whitened vector.
+
+    A vector at the sites is whole on every rank.
 
     Attributes:
         log_determinant: Of (U^T U)^-1, which is Vecchia's approximation to that of K.
@@ -61,11 +63,19 @@ class Whitening:
             pattern.batches,
             workers.threads,
         )
-        return pattern.whole(mine, workers.ranks)
+        return mine
+
+    def inner(self, first: Floats, second: Floats) -> Floats:
+        """The inner products of each whitened column of the first with each of the second."""
+        return self._workers.ranks.sum(first.T @ second)
+
+    def dots(self, first: Floats, second: Floats) -> Floats:
+        """Those of each with its own counterpart alone."""
+        return self._workers.ranks.sum(np.einsum("ic,ic->c", first, second))
 
     def transposed_times(self, rows: Floats) -> Floats:
         pattern, workers, groups = self.pattern, self._workers, self.pattern.groups
-        mine = np.ascontiguousarray(rows if workers.ranks.size == 1 else rows[pattern.places])
+        mine = np.ascontiguousarray(rows)
         total = np.zeros((len(pattern.hierarchy), rows.shape[1]))
         longest = max((groups.starts[b.stop] - groups.starts[b.start] for b in pattern.batches), default=0)
         buffers = scratch("parts of a product", (buffers_for(workers.threads), longest, rows.shape[1]))
