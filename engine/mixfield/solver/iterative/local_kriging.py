@@ -25,6 +25,9 @@ _NEAREST = 4
 # Targets share a cover if they are this few, and within this many times the distance to their nearest sites.
 _MOST_IN_GROUP, _WIDEST = 128, 4.0
 _MOST_DOUBLINGS = 3
+# A gap has several shores, and the nearest can take up a whole doubling, which then gains nothing. So a target
+# that is this many usual spacings from its sites always gets a large cover. The spacing is from a sample.
+_REMOTE, _SPACED = 3.0, 1000
 # Under noise, sites within this share of the bandwidth matter about equally.
 _OF_BANDWIDTH = 0.6
 
@@ -56,6 +59,8 @@ class LocalKriging:
         distances, nearest = search.query(self._near, [1, min(_NEAREST, tree.n)], workers=workers.threads)
         distances, nearest = np.asarray(distances), np.asarray(nearest)[:, 0]
         self.observed = np.where((distances[:, 0] == 0) & (field.nuggets[nearest] == 0), nearest, -1)
+        spacings = search.query(tree.points[:: tree.n // _SPACED + 1], [min(_NEAREST + 1, tree.n)])[0]
+        self._remote = distances[:, 1] > _REMOTE * np.median(spacings)
         self.gaps = np.maximum(distances[:, 1], self._scales[1:].min())
         if block:
             self.observed[:] = -1
@@ -84,6 +89,7 @@ class LocalKriging:
 
         def krige(group: int) -> None:
             rows = self._groups[group]
+            fewest = _MOST_DOUBLINGS if self._remote[rows].any() else 1
             for doublings in range(_MOST_DOUBLINGS + 2):
                 members = self._members(group, size := effort.neighbours << doublings >> 1)
                 nodes = self._targets[:, rows].reshape(len(self._targets), -1)
@@ -94,7 +100,7 @@ class LocalKriging:
                 kriged = found_here[0], self._variance - found_here[1]
                 fall = np.where(self.observed[rows] < 0, found[rows, -1] - (1 + settled) * kriged[1], 0.0)
                 found[rows], self._sizes[group] = np.column_stack(kriged), size
-                if len(members) == self._tree.n or (doublings and (fall <= 0).all()):
+                if len(members) == self._tree.n or (doublings >= fewest and (fall <= 0).all()):
                     break
             workers.meter.advance(1 / len(mine))
 
