@@ -107,10 +107,17 @@ def test_a_geotiff_serves_as_targets_covariates_and_data(run, fitted, points, gr
     run("predict r.nc --fit r.nc --at grid.csv --out z.csv")
     assert pd.read_csv("z.csv")["mean"].to_numpy() == pytest.approx(kriged(sampled, grid)[0])
     assert "dropped" in run("predict r.nc --fit r.nc --resolution 300 --out z.nc").err
+    assert "Amersfoort" in run("predict r.nc --fit r.nc --at grid.csv --crs EPSG:3035 --out z.tif", 2).err
+    run("validate r.nc --fit r.nc --folds loo --out rows.csv")
+    assert pd.read_csv("rows.csv")["row"].tolist() == (sampled.index + 2).tolist()
+    write_raster("grid.tif", grid.assign(dist=2 * grid["dist"]), ["dist", "ffreq"])
+    assert "does not have the values" in run("predict r.nc --fit r.nc --at grid.csv --out z.csv").err
+    write_raster("grid.tif", grid, ["dist", "ffreq"])
 
     run(f"fit grid.tif --value dist {MODEL} --out d.nc")
     as_data = mf.Fit.load("d.nc")
     assert (as_data.n, as_data.values) == (57, pytest.approx(as_data.locations.sum(axis=1) / 8000))
+    assert "57 targets" in run("predict d.nc --fit d.nc --at grid.tif --out z.csv").err
     write_raster("other.tif", grid, ["dist"], crs="EPSG:32631")
     assert "reproject" in run("predict d.nc --fit d.nc --at other.tif --out z.csv", 2).err
 
@@ -132,6 +139,40 @@ def test_a_data_frame_gives_the_tables_fit(run, fitted, points, name):
     assert json.loads(run(f"fit {name} {TREND} {MODEL} --json").out)["trend"] == fitted["trend"]
     Path(name).write_bytes(Path(name).read_bytes()[:200])
     assert name in run(f"fit {name} {TREND} {MODEL}", 2).err
+
+
+def test_terms_of_the_coordinates_are_averaged_over_a_block(run, points):
+    points.to_csv("points.csv", index=False)
+    run(f"fit points.csv --value zinc --log --covariates x^2,x*y {MODEL} --out fit.nc")
+    Path("centre.csv").write_text("easting,northing\n1500,2000\n")
+    run("predict fit.nc --fit fit.nc --at centre.csv --block 600 --out block.csv")
+    fit, centre = mf.Fit.load("fit.nc"), pd.DataFrame({"x": [1500], "y": [2000]})
+    expected = fit.predict(centre, covariates=[[1500**2 + 600**2 / 12, 1500 * 2000]], block=600).mean
+    assert pd.read_csv("block.csv")["mean"].to_numpy() == pytest.approx(expected, abs=1e-9)
+    assert fit.predict(centre, block=600).mean == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_globe_has_one_answer_for_each_place_and_even_cells_at_its_poles(run, points):
+    globe = {"lon": 20 + points["x"] / 9, "lat": np.linspace(-90, 90, 120), "value": np.log(points["zinc"])}
+    pd.DataFrame(globe).to_csv("globe.csv", index=False)
+    run(f"fit globe.csv --distance chordal --covariates lon,lat^2 {MODEL} --out fit.nc")
+    Path("at.csv").write_text("longitude,latitude\n-30,10\n330,10\n")
+    run("predict fit.nc --fit fit.nc --at at.csv --out k.csv")
+    assert pd.read_csv("k.csv")["mean"].nunique() == 1
+    run("predict fit.nc --fit fit.nc --resolution 20 --out k.tif")
+    with rasterio.open("k.tif") as file:
+        assert (file.res, file.crs.to_epsg(), np.isnan(file.read(1)).sum()) == ((20, 20), 4326, 0)
+
+
+def test_a_workspace_of_r_is_read_whatever_else_it_holds(run):
+    """make.R beside it says what that is."""
+    path = Path(__file__).parents[1] / "reference/gstat/workspace.RData"
+    flags = f"--value scaled --time day --factors soil --covariates day {MODEL},time_scale=1 --out fit.nc"
+    assert "dropped 1 point" in run(["fit", str(path), *flags.split()]).err
+    fit = mf.Fit.load("fit.nc")
+    assert fit.factors == {"soil": ["sand", "clay"]}
+    assert fit.time.tolist() == fit.covariates[:, 0].tolist() == [18262, 18263, 18264, 18265, 18266, 18267]
+    assert fit.values == pytest.approx(np.array([-3, 3, -2, 2, -1, 1]) / np.sqrt(28 / 6))
 
 
 def test_parquet_holds_what_a_csv_file_does(run, fitted):
@@ -291,7 +332,10 @@ def test_a_transform_answers_on_either_scale(run, fitted, grid):
         ),
         (f"fit points.csv {TREND} --trend none {MODEL}", "needs an intercept"),
         (f"fit points.csv {TREND} --transform box-cox", "leave out --log"),
-        (f"validate odd.csv --value dist --factors ffreq --folds loo {MODEL}", "without row 2"),
+        (
+            f"validate odd.csv --value dist --factors ffreq --folds loo {MODEL}",
+            "only one point has ffreq=often",
+        ),
         ("validate fit.nc --fit fit.nc --folds 500", "there are 120 values"),
         ("variogram points.csv --value zinc --cutoff 0.1", "longer cutoff"),
         (

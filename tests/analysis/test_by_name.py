@@ -82,6 +82,11 @@ def test_every_result_is_a_table(fit, points):
     assert fit.to_xarray()["estimate"].sel(parameter="range") == 400
 
 
+def test_codes_that_differ_only_as_text_are_not_merged(points):
+    with pytest.raises(mf.InputError, match=r"spells the number 1\.1 in several ways"):
+        mf.fit(points.assign(ffreq=points["ffreq"].map({1: "1.1", 2: "1.10", 3: "2"})), "zinc", model=MODEL)
+
+
 def test_a_declared_order_of_levels_is_kept(points):
     ordered = points.assign(
         ffreq=pd.Categorical(points["ffreq"].map({1: "a", 2: "b", 3: "c"}), ["z", "c", "a", "b"])

@@ -134,5 +134,11 @@ def fit(
         )
     if out is not None and is_root():
         settings = {"model": asdict(fits[0].model), "compute": asdict(compute), "search": asdict(search)}
-        save_fits(fits, out, {"data": data, "input": asdict(selection), **settings}, observations.description)
+        save_fits(
+            fits,
+            out,
+            {"data": data, "input": asdict(selection), **settings},
+            observations.description,
+            observations.rows,
+        )
         tell(f"wrote {out}")

@@ -1,5 +1,6 @@
 """`mixfield predict`."""
 
+import math
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -102,7 +103,8 @@ def predict(
         check_output(picture, PICTURES, *inputs, flag="--map")
 
     from mixfield.cli.analysis import OneField, link_of, plane_at, quantity_of
-    from mixfield.data.predictions import PredictionFile, layers_of
+    from mixfield.data.computed_terms import ComputedTerms
+    from mixfield.data.predictions import RASTERS, PredictionFile, layers_of
     from mixfield.inference import kriging
     from mixfield.inference.results import NEEDS_DRAWS
     from mixfield.inference.targets import TargetSites
@@ -119,7 +121,7 @@ def predict(
     if transformed and answer.block is not None and (answer.back_transform or levels):
         raise InputError(f"{NEEDS_DRAWS}, as --draws with --back-transform gives them")
     check_size = partial(kriging.check_targets, len(points.rows), draws=answer.draws, compute=compute)
-    targets = target_flags.read(points, selection, check_size)
+    targets = target_flags.read(points, selection, check_size, even=out.suffix.lower() in RASTERS)
     output = PredictionFile(out, targets, points, crs)
     if picture:
         from mixfield.data import maps
@@ -128,8 +130,10 @@ def predict(
 
     with file_rows(points), progress(f"kriging {len(targets.places)} targets from {len(points.rows)} points"):
         problem = field.problem()
-        at = TargetSites.of(problem, targets.places, targets.points.covariates, targets.points.time)
-        prediction = kriging.predict_from(problem, field.theta, compute, at, refine, answer.block)
+        square = kriging.block_for(problem, answer.block)
+        covariates = ComputedTerms(points).at(targets.places, targets.points.covariates, square)
+        at = TargetSites.of(problem, targets.places, covariates, targets.points.time, square)
+        prediction = kriging.predict_from(problem, field.theta, compute, at, refine)
         drawn = (
             kriging.draw_from(problem, field.theta, compute, at, answer.draws, selection.seed)
             if answer.draws
@@ -158,7 +162,11 @@ def predict(
     if not is_root():
         return
     quantity = quantity_of(points, model, answer.back_transform)
-    layers = layers_of(prediction, quantity, answer.probabilities, levels)
+    probabilities = answer.probabilities
+    if any(map(math.isnan, prediction.mean)) and 0.5 not in probabilities:
+        tell("since some means do not exist, the median is added, as q0.5")
+        probabilities += (0.5,)
+    layers = layers_of(prediction, quantity, probabilities, levels)
     output.write(layers, drawn.values if drawn else None, quantity, settings)
     tell(f"wrote {out}")
     if picture:

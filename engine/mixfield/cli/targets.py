@@ -56,15 +56,18 @@ class TargetFlags:
         return replace(selection, select=kept)
 
     def read(
-        self, data: "Observations", selection: Selection, check_size: Callable[[int], None]
+        self, data: "Observations", selection: Selection, check_size: Callable[[int], None], even: bool
     ) -> "Targets":
-        """`check_size` is given the number of targets, before a grid of them is made."""
+        """`check_size` is given the number of targets, before a grid of them is made.
+
+        `even` keeps the steps of such a grid equal at a pole.
+        """
         from mixfield.data.targets import grid_targets, read_targets
 
         if self.at:
             targets = read_targets(self.at, data, selection, check_size, self.at_time)
         else:
-            targets = grid_targets(data, self._steps(), check_size, self.at_time, selection)
+            targets = grid_targets(data, self._steps(), check_size, self.at_time, selection, even)
         tell_notes(self.at or f"--resolution {self.resolution}", targets.points.notes)
         places = targets.places
         low, high = data.locations.min(axis=0), data.locations.max(axis=0)

@@ -65,6 +65,7 @@ class Validation:
         field = OneField.read(path, selection, flags, fit, None, replicate, "validate --fit")
         assert field.saved is not None
         checked = self._cross_validated(field, self._fold_of_rows(field.data))
+        tell(f"the estimates, the trend and the log-likelihood below are those that {fit} holds")
         self._report([field.saved.fits[field.chosen]], [checked], field.data, field.model, field.chosen)
 
     def of_new_fits(self, path: Path, selection: Selection, flags: ModelFlags, fixed: Theta) -> None:
@@ -181,6 +182,8 @@ class Validation:
                 how = {"folds": self.folds, "kriging": checked and arithmetic_record(checked.arithmetic)}
                 print_json({"replicate": index} | fit_record(fit) | scored | how)
             else:
+                if checked is not None and checked.median is not None:
+                    scored["uncertainty_mean"] = None  # It is on another scale than the rest.
                 lines |= {
                     label: f"{scored[key]:.6g}" for key, label in _LABELS.items() if scored[key] is not None
                 }

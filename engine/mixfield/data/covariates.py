@@ -1,15 +1,15 @@
 """The trend's terms and factors, from a file's columns and from rasters; and a second variable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mixfield.arrays import Floats
-from mixfield.data.names import listing
+from mixfield.data.names import listing, matches
 from mixfield.data.observations import Observations
-from mixfield.data.raster.reading import FILE_AND_BAND, sample
+from mixfield.data.raster.reading import is_raster_name, sample, system_of
 from mixfield.data.selection import Selection
 from mixfield.errors import InputError
 from mixfield.model.terms import Factor, Levels, Term, check_levels, indicator_name, indicator_names
@@ -22,34 +22,34 @@ class Wanted:
     terms: list[Term]
     factors: tuple[str, ...]
     has: Callable[[str], bool]
+    coordinates: Sequence[str]
 
     @classmethod
-    def of(cls, selection: Selection, has: Callable[[str], bool]) -> "Wanted":
-        def known(name: str) -> bool:
-            return has(name) or bool(
-                FILE_AND_BAND.fullmatch(name) and "*" not in name and not name.endswith((")", "^2"))
-            )
+    def of(
+        cls, selection: Selection, has: Callable[[str], bool], coordinates: Sequence[str] = ()
+    ) -> "Wanted":
+        """Targets need no columns of the data's names for their `coordinates`."""
+        terms = [
+            Term.parse(text, lambda name: has(name) or is_raster_name(name)) for text in selection.covariates
+        ]
+        return cls(terms, selection.factors, has, coordinates)
 
-        return cls([Term.parse(text, known) for text in selection.covariates], selection.factors, has)
-
-    def _is_raster(self, name: str) -> bool:
-        return bool(FILE_AND_BAND.fullmatch(name)) and not self.has(name)
+    def _is_elsewhere(self, name: str) -> bool:
+        return not self.has(name) and (is_raster_name(name) or bool(matches(name, self.coordinates)))
 
     @property
     def plain(self) -> list[str]:
         """The file's columns that are covariates as they stand. The others may be coordinates too."""
-        return [
-            term.text for term in self.terms if term.text in term.columns and not self._is_raster(term.text)
-        ]
+        return [term.text for term in self.terms if term.text in term.columns and term.text in self.numeric]
 
     @property
     def numeric(self) -> list[str]:
-        names = (name for term in self.terms for name in term.columns if not self._is_raster(name))
+        names = (name for term in self.terms for name in term.columns if not self._is_elsewhere(name))
         return list(dict.fromkeys(names))
 
     @property
     def categorical(self) -> list[str]:
-        return [name for name in self.factors if not self._is_raster(name)]
+        return [name for name in self.factors if not self._is_elsewhere(name)]
 
     def added_to(
         self,
@@ -66,7 +66,19 @@ class Wanted:
             return points
 
         def read(from_file: Callable[[str], Any]) -> Callable[[str], Any]:
-            return lambda name: sample(name, points) if self._is_raster(name) else from_file(name)
+            def column(name: str) -> Any:
+                nonlocal points
+                if not self._is_elsewhere(name):
+                    return from_file(name)
+                if axis := matches(name, self.coordinates):
+                    return points.locations[:, self.coordinates.index(axis[0])]
+                sampled = sample(name, points)
+                # Coordinates of no known system were taken to be in the raster's, and so now have one.
+                if not (points.description.crs or points.geographic):
+                    points = replace(points, description=replace(points.description, crs=system_of(name)))
+                return sampled
+
+            return column
 
         columns, names = (
             [term.values(read(numbers)) for term in self.terms],

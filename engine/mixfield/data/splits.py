@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from mixfield.arrays import Floats
 from mixfield.data import sampling
 from mixfield.data.longitudes import beside
+from mixfield.data.names import listing
 from mixfield.data.observations import Observations
 from mixfield.data.reader import read_observations, reading
 from mixfield.data.selection import Holdout, Selection
 from mixfield.data.transforms import plane_heights
 from mixfield.data.units import in_units_of
 from mixfield.errors import InputError
-from mixfield.model.terms import indicator_names
+from mixfield.model.terms import rows_by_level
 
 
 def read_split(path: Path, selection: Selection, holdout: Holdout) -> tuple[Observations, NDArray[np.bool_]]:
@@ -36,19 +37,14 @@ def read_split(path: Path, selection: Selection, holdout: Holdout) -> tuple[Obse
 
 
 def _check_levels(points: Observations, held_out: NDArray[np.bool_]) -> None:
-    names = indicator_names(points.description.factors)
-    for factor, levels in points.description.factors.items():
-        if points.covariates is None or not (
-            own := [names.get(name) == factor for name in points.covariate_names]
-        ).count(True):
-            continue
-        indicators = points.covariates[~held_out][:, own]
-        shares = [len(indicators) - indicators.sum(), *indicators.sum(axis=0)]
-        if lost := [level for level, share in zip(levels, shares, strict=False) if not share]:
-            raise InputError(
-                f"every point with the level {lost[0]!r} of {factor} is held out, so the trend there cannot "
-                "be fitted: merge that level with another, or draw another hold-out with --seed"
-            )
+    if points.covariates is None:
+        return
+    rows = rows_by_level(points.covariates, points.covariate_names, points.description.factors)
+    if lost := [name for name, own in rows.items() if held_out[own].all()]:
+        raise InputError(
+            f"every point with {listing(lost)} is held out, so the trend there cannot be fitted: merge such "
+            "levels with others, or draw another hold-out with --seed"
+        )
 
 
 def without(points: Observations, held_out: NDArray[np.bool_]) -> Observations:

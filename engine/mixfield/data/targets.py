@@ -25,8 +25,9 @@ from mixfield.data.netcdf.axes import (
     rotated,
     stated_axis,
 )
-from mixfield.data.netcdf.file import attribute, is_netcdf, opened
+from mixfield.data.netcdf.file import attribute, is_netcdf, is_raster, opened
 from mixfield.data.netcdf.groups import own_name
+from mixfield.data.netcdf.numbers import read_slice
 from mixfield.data.netcdf.points import netcdf_points, present, variables_for, with_crs, with_trend
 from mixfield.data.netcdf.slices import (
     completed,
@@ -34,6 +35,7 @@ from mixfield.data.netcdf.slices import (
     dimensions_of,
     selected,
     spatial_dimensions,
+    stacked,
 )
 from mixfield.data.netcdf.time_variables import has_time, time_slice, time_variable
 from mixfield.data.netcdf.variables import described, described_coordinate, has, named, names_in
@@ -193,7 +195,7 @@ def _netcdf_targets(
     path: Path, data: Observations, selection: Selection, check_size: CheckSize, *, timed: bool
 ) -> Targets:
     with opened(path) as dataset:
-        wanted = Wanted.of(selection, partial(has, dataset))
+        wanted = Wanted.of(selection, partial(has, dataset), data.description.names)
         covariates = list((sources := variables_for(dataset, wanted)).values())
         times = [name for name in time_names(data.description) if has_time(dataset, name)]
         time = time_variable(dataset, times[0], "--time") if times and timed else None
@@ -217,6 +219,14 @@ def _netcdf_targets(
         frame = _frame(dataset, points, chosen, spatial)
         points = with_crs(points, frame, str(next(iter(frame.data_vars), "")))
         points = with_trend(points, wanted, list(sources), data.description)
+        if bands := [
+            read_slice(dataset[name], chosen) for name in dataset.attrs.get("bands", ()) if is_raster(path)
+        ]:
+            points = filters.keep(
+                points,
+                np.asarray(~np.isnan(stacked(bands, sizes)).all(axis=1)),
+                "that are nodata in every band",
+            )
         for variable in [*present(time), *coordinates * on_line]:
             part, about = time_slice(variable, chosen)
             if variable is time or holds_dates(about):
@@ -317,10 +327,12 @@ def grid_targets(
     check_size: CheckSize = lambda _: None,
     at_time: str | None = None,
     selection: Selection | None = None,
+    even: bool = False,
 ) -> Targets:
     """The multiples of each step that cover the data. A single step serves for both x and y.
 
-    The `selection`'s terms may be of the coordinates, of the time as it stands, or of rasters.
+    The `selection`'s terms may be of the coordinates, of the time as it stands, or of rasters. A row beyond
+    a pole is moved onto it, or left out if the steps must be `even`.
     """
     names, selection = data.description.names, _without_the_time(selection or Selection(), data)
     wanted = Wanted.of(selection, lambda name: bool(matches(name, names)))
@@ -349,7 +361,7 @@ def grid_targets(
         for at, name in enumerate("xy"[:count])
     }
     if data.geographic and np.abs(data.locations[:, 1]).max() <= 90:
-        lines["y"] = np.unique(lines["y"].clip(-90, 90))
+        lines["y"] = lines["y"][np.abs(lines["y"]) <= 90] if even else np.unique(lines["y"].clip(-90, 90))
     about = dict(zip(lines, data.description.coordinates, strict=True))
     frame = xr.Dataset(coords={name: (name, line, about[name]) for name, line in lines.items()})
     locations = np.column_stack([each.ravel() for each in np.meshgrid(*lines.values())])

@@ -21,6 +21,7 @@ from mixfield.inference.sizes import check_size
 from mixfield.inference.tabular import Labels, Tabular
 from mixfield.inference.universal import Kriging, NormalField
 from mixfield.model.links import Link
+from mixfield.model.terms import rows_by_level
 from mixfield.solver.making import make_solver
 
 LEAVE_ONE_OUT = "loo"
@@ -40,8 +41,8 @@ class UndeterminedTrendError(InputError):
 
     def about(self, where: str) -> str:
         return (
-            f"without {where}, the rest of the data do not determine the trend, as when no other point has "
-            "the same level of a factor: merge that level with another, or use a simpler trend"
+            f"without {where}, a column of the trend is constant, or a combination of the others: use a "
+            "simpler trend"
         )
 
 
@@ -52,6 +53,7 @@ class CrossValidation(Tabular):
     Attributes:
         rows: The data's rows that have a value of the first variable.
         mean, variance: In the data's units. Where a transform gives no mean, it is NaN.
+        median: The same, and None unless there is a transform.
         residual: `observed` less the mean, or less the median if some forecast has no mean.
         zscore: The residual over its standard deviation, on the normal scale.
         scores: Over all the rows.
@@ -62,6 +64,7 @@ class CrossValidation(Tabular):
     observed: Floats
     mean: Floats
     variance: Floats
+    median: Floats | None
     residual: Floats
     zscore: Floats
     scores: Scores
@@ -69,10 +72,8 @@ class CrossValidation(Tabular):
     _labels: Labels | None = field(default=None, repr=False)
 
     def _columns(self) -> Mapping[str, Any]:
-        return {
-            name: getattr(self, name)
-            for name in ("observed", "mean", "variance", "residual", "zscore", "fold")
-        }
+        names = "observed", "mean", "variance", "median", "residual", "zscore", "fold"
+        return {name: column for name in names if (column := getattr(self, name)) is not None}
 
 
 def fold_numbers(folds: str | int | ArrayLike, rows: Indices, count: int, seed: int) -> Indices | None:
@@ -114,6 +115,7 @@ def cross_validate(
     """
     rows = problem.rows[~problem.sites.second]
     numbers = fold_numbers(folds, rows, len(problem.locations), seed)
+    _check_levels(problem, rows, numbers)
     check_size(problem.n, compute)
     normal, basis = NormalField.of(problem, theta, compute), problem.trend.basis[: len(rows)]
     error = None if problem.error is None else problem.error[rows]
@@ -134,6 +136,17 @@ def cross_validate(
     )
 
 
+def _check_levels(problem: Problem, rows: Indices, numbers: Indices | None) -> None:
+    folds = np.arange(len(rows)) if numbers is None else numbers
+    of_level = rows_by_level(problem.covariates[rows], problem.covariate_names, problem.factors)
+    if lone := [name for name, own in of_level.items() if len(np.unique(folds[own])) == 1]:
+        each = "only one point has" if numbers is None else "one fold has every point with"
+        raise InputError(
+            f"{each} {', '.join(lone)}, so the rest cannot forecast the trend there: merge such levels with "
+            "others, or leave their points out"
+        )
+
+
 def compared(
     kriged: Prediction, values: Floats, error: Floats | None, link: Link | None, shift: Floats | float
 ) -> CrossValidation:
@@ -152,6 +165,7 @@ def compared(
         observed=observed,
         mean=forecast.mean,
         variance=forecast.variance,
+        median=forecast.quantile(0.5) if kriged._link else None,
         residual=observed - centre,
         zscore=zscore,
         scores=score(replace(forecast, _normal=kriged), observed, error=error),

@@ -17,7 +17,7 @@ from mixfield.arrays import Floats
 from mixfield.errors import InputError, NumericalError, caution
 from mixfield.inference.cautions import RESULT_VERSION, doubts, summary
 from mixfield.inference.cross_validation import CrossValidation, cross_validate
-from mixfield.inference.kriging import draw_from, predict_from
+from mixfield.inference.kriging import block_for, draw_from, predict_from
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic, Prediction, Simulation
 from mixfield.inference.settings import Compute, Model
@@ -119,8 +119,8 @@ class Fit:
         True
         """
         problem, theta = self._problem(), self._estimate()
-        at = TargetSites.of(problem, targets, covariates, time)
-        return predict_from(problem, theta, compute or self.compute, at, refine, block)
+        at = TargetSites.of(problem, targets, covariates, time, block_for(problem, block))
+        return predict_from(problem, theta, compute or self.compute, at, refine)
 
     def simulate(
         self,

@@ -12,6 +12,7 @@ from mixfield.inference.checks import as_field, as_numbers
 from mixfield.inference.labels import check_same_rows, column_names, plane_among
 from mixfield.inference.settings import Model, check_settings
 from mixfield.inference.tabular import Labels
+from mixfield.model.blocks import Block
 from mixfield.model.terms import Design, Factor, Levels, Term, check_levels, indicator_name, indicator_names
 
 _UNNAMED = "value"
@@ -125,6 +126,18 @@ def target_design(targets: Any, covariates: Any, names: Sequence[str], levels: L
     ):
         return covariates
     return design(source, names, levels)
+
+
+def averaged_design(table: Any, at_centres: Design, coordinates: Sequence[str], block: Block) -> Design:
+    """Terms of the coordinates are averaged over each block. Any other column is taken to be its average."""
+    names, levels = at_centres.columns, at_centres.levels
+    if not (moving := _needed(column_names(table), names, levels) & set(coordinates)):
+        return at_centres
+    total = np.zeros(at_centres.array.shape)
+    for offset, weight in zip(block.offsets, block.weights, strict=True):
+        moved = {name: table[name] + offset[coordinates.index(name)] for name in moving}
+        total += weight * design(table.assign(**moved), names, levels).array
+    return Design(total, names, levels)
 
 
 def _needed(own: Sequence[str], names: Sequence[str], levels: Levels) -> set[str]:

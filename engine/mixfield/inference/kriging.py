@@ -54,23 +54,20 @@ def check_targets(n: int, count: int, draws: int = 0, compute: Compute = Compute
         check_room(needed, f"{count:,} targets from {n:,} points", "use a coarser grid, or fewer points")
 
 
+def block_for(problem: Problem, width: float | None) -> Block | None:
+    return None if width is None else Block.of(width, problem.sites, problem.extent.spacing)
+
+
 @serial_blas()
 def predict_from(
-    problem: Problem,
-    theta: Theta,
-    compute: Compute,
-    at: TargetSites,
-    refine: bool = False,
-    block: float | None = None,
+    problem: Problem, theta: Theta, compute: Compute, at: TargetSites, refine: bool = False
 ) -> Prediction:
-    check_targets(problem.n, len(at.points), compute=compute)
-    if block is not None and refine:
+    if at.block and refine:
         raise InputError("refinement is for points, and not for blocks: use precision 100D instead")
-    square = None if block is None else Block.of(block, problem.sites, problem.extent.spacing)
-    if square and solver_for(compute, problem.n) == ITERATIVE:
-        check_targets(problem.n, len(at.points) * len(square.weights), compute=compute)
-    kriging = Kriging(NormalField.of(problem, theta, compute), compute, at.points, at.basis, square)
-    return replace(kriging.predict(refine), block=block, _labels=at.labels)
+    nodes = len(at.block.weights) if at.block and solver_for(compute, problem.n) == ITERATIVE else 1
+    check_targets(problem.n, len(at.points) * nodes, compute=compute)
+    kriging = Kriging(NormalField.of(problem, theta, compute), compute, at.points, at.basis, at.block)
+    return replace(kriging.predict(refine), block=at.block.width if at.block else None, _labels=at.labels)
 
 
 @serial_blas()
@@ -132,8 +129,8 @@ def predict(
     check_settings(model=model, compute=compute)
     check_targets(rows_in(locations), rows_in(targets), compute=compute)
     problem = problem_of_one(locations, values, model, covariates, time, error, cokrige)
-    at = TargetSites.of(problem, targets, target_covariates, target_time)
-    return predict_from(problem, theta, compute, at, refine, block)
+    at = TargetSites.of(problem, targets, target_covariates, target_time, block_for(problem, block))
+    return predict_from(problem, theta, compute, at, refine)
 
 
 @serial_blas()

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from mixfield.arrays import Floats
 from mixfield.errors import InputError
 from mixfield.inference.checks import as_covariates, as_locations, as_times
-from mixfield.inference.frames import grid_cells, target_design
+from mixfield.inference.frames import averaged_design, grid_cells, target_design
 from mixfield.inference.labels import (
     check_longitude_first,
     check_same_rows,
@@ -19,6 +19,8 @@ from mixfield.inference.labels import (
 )
 from mixfield.inference.problem import Problem
 from mixfield.inference.tabular import Labels
+from mixfield.model.blocks import Block
+from mixfield.model.terms import Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +35,26 @@ class TargetSites:
     points: Floats
     basis: Floats
     labels: Labels
+    block: Block | None
 
     @classmethod
     def of(
-        cls, problem: Problem, targets: ArrayLike, covariates: ArrayLike | None, time: ArrayLike | None
+        cls,
+        problem: Problem,
+        targets: ArrayLike,
+        covariates: ArrayLike | None,
+        time: ArrayLike | None,
+        block: Block | None = None,
     ) -> "TargetSites":
         names = problem.coordinate_names
         given, labels = grid_cells(targets, names, problem.covariate_names, problem.factors)
         check_same_rows(given, covariates=covariates, time=time)
         if time is not None and not problem.model.time:
             raise InputError("the targets have times and the data have none: give both, or neither")
+        source = given if covariates is None else covariates
         covariates = target_design(given, covariates, problem.covariate_names, problem.factors)
+        if block and isinstance(covariates, Design):
+            covariates = averaged_design(source, covariates, names, block)
         targets, time = split_column(given, problem.model.time, time, "target_time")
         if not names and len(own := column_names(targets)) > problem.locations.shape[1]:
             targets = matched_coordinates(targets, plane_among(own))
@@ -67,4 +78,4 @@ class TargetSites:
             problem.sites.points_at(locations, times),
             problem.trend.basis_at(locations, covariates),
         )
-        return cls(locations, times, points, basis, labels or Labels.of(given, locations, times))
+        return cls(locations, times, points, basis, labels or Labels.of(given, locations, times), block)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mixfield.arrays import Floats
 from mixfield.errors import InputError
@@ -103,6 +104,17 @@ class Factor:
         labels = list(map(_label, distinct.tolist()))
         declared = map(_label, getattr(getattr(cells, "dtype", None), "categories", ()))
         present = set(labels) - {""}
+        if array.dtype.kind == "U" and (
+            twice := [
+                each
+                for each in present
+                if len({str(t).strip() for t in distinct[np.equal(labels, each)]}) > 1
+            ]
+        ):
+            raise InputError(
+                f"the factor {name} spells the number {twice[0]} in several ways, and numbers are one level "
+                "however they are written: spell it in one way, or put a letter before each code"
+            )
         if len(present) > _MOST_LEVELS:
             raise InputError(
                 f"the factor {name} has {len(present)} levels, and the most is {_MOST_LEVELS}: if it is a "
@@ -137,6 +149,16 @@ class Design:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.array, dtype, copy=copy)
+
+
+def rows_by_level(covariates: Floats, names: Sequence[str], levels: Levels) -> dict[str, NDArray[np.bool_]]:
+    """Which rows have each level of the factors among these columns, by the name `factor=level`."""
+    found: dict[str, NDArray[np.bool_]] = {}
+    for factor in terms_and_factors(names, levels)[1]:
+        first, *others = (indicator_name(factor, level) for level in levels[factor])
+        own = {name: covariates[:, names.index(name)] for name in others if name in names}
+        found |= {first: sum(own.values()) < np.ones(1)} | {name: column > 0 for name, column in own.items()}
+    return found
 
 
 def check_levels(factor: str, levels: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mixfield.arrays import Floats
+from mixfield.arrays import Floats, Indices
 from mixfield.data.description import Description
 from mixfield.data.fields import fields_dataset
 from mixfield.data.netcdf.fit_data import covariate_names
@@ -34,8 +34,9 @@ def save_fits(
     path: Path | str,
     settings: Mapping[str, Any] = MappingProxyType({}),
     description: Description | None = None,
+    rows: Indices | None = None,
 ) -> None:
-    """The fits must share their locations and covariates. A number that a fit lacks is stored as NaN."""
+    """The fits must share their locations and covariates. `rows` are the points' own in their file."""
     if isinstance(fits, Fit) or not fits:
         raise InputError("give a list of one or more fits, as in save_fits([fit], path)")
     first = fits[0]
@@ -56,6 +57,8 @@ def save_fits(
             first.error,
             {"long_name": "known standard deviation of the value"} | units,
         )
+    if rows is not None:
+        dataset["row"] = ("point", rows)
     if first.cokrige is not None:
         dataset["cokrige"] = (("replicate", "point"), np.array([fit.cokrige for fit in fits]))
     if first.covariate_names:
@@ -77,8 +80,8 @@ def save_fits(
         "estimated": (bool, [[name in fit.standard_errors for name in parameters] for fit in fits]),
         "at_bound": (bool, [[name in fit.at_bound for name in parameters] for fit in fits]),
     }
-    for name, (dtype, rows) in by_parameter.items():
-        dataset[name] = (("replicate", "parameter"), np.array(rows, dtype=dtype))
+    for name, (dtype, cells) in by_parameter.items():
+        dataset[name] = (("replicate", "parameter"), np.array(cells, dtype=dtype))
     if most := max(len(fit.coefficients) for fit in fits):
         for name in _OF_THE_TREND:
             padded = [[*getattr(fit, name), *[math.nan] * most][:most] for fit in fits]

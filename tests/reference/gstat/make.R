@@ -1,6 +1,6 @@
 # Writes gstat's variograms, kriging and cross-validation for a table like Meuse's, as JSON.
 #
-#   Rscript make.R expected.json                 simulates points.csv and targets.csv beside that file
+#   Rscript make.R expected.json                 also makes points.csv, targets.csv and workspace.RData
 #   Rscript make.R expected.json POINTS TARGETS  takes tables with x, y, zinc, dist and ffreq
 suppressMessages({library(sp); library(gstat); library(jsonlite)})
 files <- commandArgs(trailingOnly = TRUE)
@@ -16,6 +16,12 @@ if (length(files) == 1) {
   points$zinc <- round(exp(7 - 2 * sqrt(points$dist) - 0.2 * points$ffreq + field[, 1]), 1)
   write.csv(points, files[2], row.names = FALSE)
   write.csv(sites(12), files[3], row.names = FALSE)
+  # A data frame with a matrix column, dates and a level that is NA, beside a function.
+  survey <- data.frame(x = 1:7, y = c(3, 1, 4, 1, 5, 9, 2), day = as.Date("2020-01-01") + 0:6)
+  survey$scaled <- scale(c(1, 7, 2, 6, 3, 5, 4))
+  survey$soil <- addNA(factor(c(rep(c("clay", "sand"), 3), NA), levels = c("sand", "clay")))
+  twice <- function(x) 2 * x
+  save(twice, survey, file = file.path(dirname(files[1]), "workspace.RData"))
 }
 read <- function(file) {
   table <- read.csv(file)

@@ -26,10 +26,14 @@ def is_netcdf(path: Path) -> bool:
     return _signature(path) in (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF", *SIGNATURES)
 
 
+def is_raster(path: Path) -> bool:
+    return _signature(path) in SIGNATURES
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[xr.Dataset]:
     """With numbers as they are stored, since valid ranges and default fill values are in those terms."""
-    if _signature(path) in SIGNATURES:
+    if is_raster(path):
         yield as_dataset(path)
         return
     with ExitStack() as files:

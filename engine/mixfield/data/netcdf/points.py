@@ -109,6 +109,8 @@ def netcdf_observations(
             description=_description(points.description, dataset, fields, chosen),
         )
         points = with_crs(points, dataset, attribute(value, "grid_mapping"))
+        if is_fit(dataset) and "row" in dataset.variables and len(points.rows) == dataset["row"].size:
+            points = replace(points, rows=dataset["row"].to_numpy().astype(np.intp))
         stated = points.description.factors
         points = with_trend(points, wanted, list(sources), like)
         points = replace(

@@ -20,8 +20,13 @@ from mixfield.errors import InputError
 from mixfield.solver.memory import check_room
 
 SIGNATURES = (b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+")
-FILE_AND_BAND = re.compile(r"(.+\.tiff?)(?::(.+))?", re.IGNORECASE)
+_FILE_AND_BAND = re.compile(r"(.+\.tiff?)(?::(.+))?", re.IGNORECASE)
 _BYTES_FOR_A_CELL = 24
+
+
+def is_raster_name(name: str) -> bool:
+    """FILE.tif or FILE.tif:BAND, and not a term of one."""
+    return bool(_FILE_AND_BAND.fullmatch(name)) and "*" not in name and not name.endswith((")", "^2"))
 
 
 @contextmanager
@@ -95,14 +100,21 @@ def as_dataset(path: Path) -> xr.Dataset:
                 _cells(raster, band),
                 {key: text for key, text in known.items() if text},
             )
+        dataset.attrs["bands"] = _band_names(raster, path)
         if raster.crs:
             dataset["crs"] = (), 0, crs.parse(raster.crs.to_wkt()).to_cf()
     return dataset
 
 
+def system_of(name: str) -> str:
+    """Of a raster that has been sampled. Empty if it states none."""
+    with _opened(Path(_FILE_AND_BAND.sub(r"\1", name))) as raster:
+        return str(raster.crs.to_wkt()) if raster.crs else ""
+
+
 def sample(name: str, points: Observations) -> Floats:
     """From FILE.tif or FILE.tif:BAND, the cell that holds each point, or NaN. Known systems are converted."""
-    found = FILE_AND_BAND.fullmatch(name)
+    found = _FILE_AND_BAND.fullmatch(name)
     assert found is not None
     path, band = Path(found[1]), found[2]
     try:

@@ -107,7 +107,8 @@ def table_targets(path: Path, data: Description, selection: Selection, *, timed:
     names = data.names
     table = read_table(path, [*names[:2], *filter(None, [data.time_name])], maybe_one_column=len(names) == 1)
     z = [table.column(name, "--z") for name in names[2:]]
-    extra = roles_in(table, Selection(covariates=selection.covariates, factors=selection.factors)).covariates
+    of_trend = roles_in(table, Selection(covariates=selection.covariates, factors=selection.factors), names)
+    extra = [name for name in of_trend.covariates if not matches(name, names)]
     times = [table.column(name, "--time") for name in time_names(data) if table.has(name)][:1]
     if len(names) == 1:
         coordinates = [_target_line(table, names[0], [*extra, *times])]

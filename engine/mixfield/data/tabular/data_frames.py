@@ -5,6 +5,7 @@ import struct
 import warnings
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,10 @@ from mixfield.data.extras import require
 from mixfield.data.names import listing
 from mixfield.errors import InputError
 
+_UNREADABLE = (
+    *(ValueError, NotImplementedError, EOFError, LookupError, AssertionError, TypeError, OSError),
+    *(lzma.LZMAError, zlib.error, struct.error),
+)
 _OF_R = (".rda", ".rdata", ".rds")
 # A campaign keeps a download under its checksum alone. R compresses with gzip, bzip2 or xz, or not at all.
 _STARTS_OF_R = (b"\x1f\x8b", b"BZh", b"\xfd7zX", b"RDX")
@@ -46,40 +51,61 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 def _of_r(path: Path) -> pd.DataFrame:
     rdata = require("rdata")
+    usual, kinds = rdata.conversion.DEFAULT_CLASS_MAP, rdata.parser.RObjectType
     classes = {
-        **rdata.conversion.DEFAULT_CLASS_MAP,
+        **usual,
+        **dict.fromkeys(("factor", "ordered"), _factor),
+        "data.frame": lambda columns, about: usual["data.frame"](_flat(columns), about),
         "Date": lambda days, _: pd.to_datetime(np.asarray(days), unit="D"),
         "POSIXct": lambda seconds, _: pd.to_datetime(np.asarray(seconds), unit="s"),
     }
-    try:
-        # It warns of each class that it reads as the class's parent, as it does a tibble.
-        with warnings.catch_warnings(action="ignore"):
-            found = rdata.read_rda(path, constructor_dict=classes)
-    except (
-        ValueError,
-        NotImplementedError,
-        EOFError,
-        LookupError,
-        AssertionError,
-        TypeError,
-        OSError,
-        lzma.LZMAError,
-        zlib.error,
-        struct.error,
-    ) as error:
-        raise InputError(
-            f"it cannot be read as R's data ({str(error)[:80]}): in R, save a plain data frame with saveRDS"
-        ) from error
-    objects: Mapping[str, Any] = found if isinstance(found, Mapping) else {path.stem: found}
-    frames = {str(name): each for name, each in objects.items() if isinstance(each, pd.DataFrame)}
+    # It warns of each class that it reads as the class's parent, as it does a tibble.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            parsed = rdata.parser.parse_file(path)
+        except _UNREADABLE as error:
+            raise InputError("it is cut short, damaged or not R's data: fetch or save it again") from error
+        convert = rdata.conversion.SimpleConverter(classes, default_encoding=parsed.extra.encoding).convert
+        rest = parsed.object
+        objects = {} if rest.info.type is kinds.LIST else {path.stem: rest}
+        while rest.info.type is kinds.LIST:
+            objects[str(rest.tag and convert(rest.tag))], rest = rest.value
+        frames = {}
+        # A workspace may hold functions and fitted models too, which cannot be converted and are not wanted.
+        for name, each in objects.items():
+            with suppress(*_UNREADABLE):
+                if isinstance(found := convert(each), pd.DataFrame):
+                    frames[name] = found
     if len(frames) != 1:
         holds = (
-            f"the data frames {listing(frames)}" if frames else f"no data frame, but only {listing(objects)}"
+            f"the data frames {listing(frames)}" if frames else f"{listing(objects)}, and no plain data frame"
         )
         raise InputError(
             f"it holds {holds}: in R, save one alone, as with saveRDS(as.data.frame(NAME), FILE)"
         )
     return next(iter(frames.values()))
+
+
+def _factor(codes: Any, about: Mapping[str, Any]) -> pd.Categorical:
+    """A level that is NA is missing."""
+    levels = [None, *about["levels"]]
+    cells = np.array(levels, object)[np.ma.filled(codes, 0).clip(0)]
+    return pd.Categorical(cells, [level for level in levels if isinstance(level, str)])
+
+
+def _flat(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """A matrix of one column, as scale() gives, is that column.
+
+    Wider ones become NAME.1, NAME.2 and so on.
+    """
+    flat = {}
+    for name, cells in columns.items():
+        if getattr(cells, "ndim", 1) != 2:
+            flat[name] = cells
+            continue
+        parts = np.asarray(cells).T
+        flat |= {name if len(parts) == 1 else f"{name}.{at}": part for at, part in enumerate(parts, 1)}
+    return flat
 
 
 def _plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -37,13 +37,13 @@ class Roles:
         return [*self.coordinates, *self.covariates, *filter(None, (self.mask, self.time, self.error))]
 
 
-def roles_in(table: Table, selection: Selection) -> Roles:
+def roles_in(table: Table, selection: Selection, coordinates: Sequence[str] = ()) -> Roles:
     """The columns that the flags name, but for x, y and the value."""
     mask, z, time, error = (
         table.column(name, f"--{key}") if (name := getattr(selection, key)) else None
         for key in ("mask", "z", "time", "error")
     )
-    wanted = Wanted.of(selection, table.has)
+    wanted = Wanted.of(selection, table.has, coordinates)
     covariates, others = (
         [table.column(name, "--covariates") for name in each] for each in (wanted.plain, wanted.numeric)
     )
@@ -56,7 +56,9 @@ def roles_in(table: Table, selection: Selection) -> Roles:
 def with_trend(
     points: Observations, table: Table, selection: Selection, like: Description | None
 ) -> Observations:
-    wanted = Wanted.of(selection, table.has)
+    wanted = Wanted.of(selection, table.has, like.names if like else ())
+    if like is not None and not points.description.crs:
+        points = replace(points, description=replace(points.description, crs=like.crs))
     numbers = table.numbers(wanted.numeric, wanted.numeric)
     for name in wanted.numeric:
         if table[table.column(name, "")].dtype == "category":

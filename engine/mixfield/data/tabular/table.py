@@ -98,6 +98,11 @@ class Table:
     def numbers(self, names: Sequence[str], logical: Collection[str] = ()) -> dict[str, Floats]:
         """The named columns, with NaN for a missing cell. In those that are `logical`, TRUE is 1."""
         columns = {name: self[self.column(name, "reading")] for name in names}
+        for name, cells in columns.items():
+            if cells.dtype.kind == "M":
+                columns[name] = (pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(
+                    days=1
+                )  # type: ignore[assignment]
         for name in logical:
             if not _is_numeric(columns[name]) and columns[name].dtype.kind != "b":
                 words = columns[name].astype(str).str.strip().str.casefold()

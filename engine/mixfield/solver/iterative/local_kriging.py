@@ -25,8 +25,8 @@ _NEAREST = 4
 # Targets share a cover if they are this few, and within this many times the distance to their nearest sites.
 _MOST_IN_GROUP, _WIDEST = 128, 4.0
 _MOST_DOUBLINGS = 3
-# A gap has several shores, and the nearest can take up a whole doubling, which then gains nothing. So a target
-# that is this many usual spacings from its sites always gets a large cover. The spacing is from a sample.
+# A gap has several shores, and the nearest can take up a whole doubling, which then gains nothing. So a
+# target this many usual spacings from its sites always gets a large cover. The spacing is from a sample.
 _REMOTE, _SPACED = 3.0, 1000
 # Under noise, sites within this share of the bandwidth matter about equally.
 _OF_BANDWIDTH = 0.6
