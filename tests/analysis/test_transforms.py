@@ -217,3 +217,25 @@ def test_what_a_transform_cannot_do_is_refused():
     for setting in ("reml", "error"):
         with pytest.raises(mf.InputError, match="does not go with a transform"):
             model_of("box-cox", **{setting: True})
+
+
+@pytest.mark.study
+@pytest.mark.parametrize("g", [1, -1])
+@pytest.mark.parametrize("seed", range(4))
+def test_values_with_a_bound_are_fitted(g, seed):
+    model = mf.Model(kernel="matern", transform="tukey-gh")
+    theta = {"variance": 1, "range": 0.1, "smoothness": 0.8, "g": g, "h": 0}
+    field = mf.simulate(100, theta, model=model, seed=seed, design="uniform", mean=2.0)
+    fit = mf.fit(field.locations, field.values[0], model=model)
+    assert fit.status in ("converged", "at_bound")
+    assert fit.loglik > mf.loglik(field.locations, field.values[0], theta, model=model).loglik
+
+
+def test_a_fixed_power_sets_the_scale_of_the_search():
+    """Power 1 only shifts the values. Power 0 suits them, and gives a variance 10^18 times smaller."""
+    field = mf.simulate(80, {"variance": 1, "range": 0.2}, model=mf.Model(kernel="exponential"), seed=1)
+    data, limits = (field.locations, 1e9 * np.exp(field.values[0])), {"lower": {"nugget": 1e10}}
+    plain = mf.fit(*data, model=mf.Model(kernel="exponential", nugget=True), search=mf.Search(**limits))
+    model = mf.Model(kernel="exponential", nugget=True, transform="box-cox")
+    found = mf.fit(*data, model=model, search=mf.Search(fix={"power": 1}, **limits))
+    assert (found.status, found.loglik) == (plain.status, pytest.approx(plain.loglik, abs=2e-3))

@@ -21,7 +21,7 @@ from mixfield.inference.sizes import check_size
 from mixfield.inference.tabular import Labels, Tabular
 from mixfield.inference.universal import Kriging, NormalField
 from mixfield.model.links import Link
-from mixfield.model.terms import rows_by_level
+from mixfield.model.terms import Factor, rows_by_level
 from mixfield.solver.making import make_solver
 
 LEAVE_ONE_OUT = "loo"
@@ -91,6 +91,8 @@ def fold_numbers(folds: str | int | ArrayLike, rows: Indices, count: int, seed: 
         return np.asarray(np.random.default_rng(seed).permutation(len(rows)) % folds)
     if np.shape(folds) != (count,):
         raise InputError(f"the folds have shape {np.shape(folds)}: give one for each of {count} points")
+    if len(missing := np.flatnonzero(Factor.missing(folds)[rows])):
+        raise InputError(f"the fold is missing at index {rows[missing[0]]}: give each point a fold")
     names, numbers = np.unique(np.asarray(folds)[rows], return_inverse=True)
     if len(names) < 2:
         raise InputError("every point is in one fold, which leaves none to krige from: give at least two")

@@ -18,6 +18,7 @@ from mixfield.errors import InputError, NumericalError, caution
 from mixfield.inference.cautions import RESULT_VERSION, doubts, summary
 from mixfield.inference.cross_validation import CrossValidation, cross_validate
 from mixfield.inference.kriging import block_for, draw_from, predict_from
+from mixfield.inference.labels import check_index
 from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic, Prediction, Simulation
 from mixfield.inference.settings import Compute, Model
@@ -160,6 +161,7 @@ class Fit:
         >>> checked.scores.coverage > 0.9
         True
         """
+        check_index(self._index, folds=folds)
         found = cross_validate(self._problem(), self._estimate(), compute or self.compute, folds, seed)
         return found if self._index is None else replace(found, _labels=Labels({}, self._index[found.rows]))
 
@@ -192,7 +194,8 @@ class Fit:
 
     def summary(self) -> str:
         """The model and its estimates, as `print` shows them."""
-        lines = estimate_lines(self)
+        lines = {"coordinates": ", ".join(self.coordinate_names)} if self.coordinate_names else {}
+        lines |= estimate_lines(self)
         return as_text(lines | ({"note": self.message} if self.message else {}))
 
     def __str__(self) -> str:
@@ -229,10 +232,12 @@ class Fit:
         return self.theta
 
     def _problem(self) -> Problem:
-        named = self.covariates is not None and Design(self.covariates, self.covariate_names, self.factors)
-        data = self.locations, self.values[None], self.model, named or None
+        covariates: ArrayLike | None = self.covariates
+        if self.covariates is not None and (self.model.covariates or self.model.factors):
+            covariates = Design(self.covariates, self.covariate_names, self.factors)
+        data = self.locations, self.values[None], self.model, covariates
         problem = Problem(*data, self.time, self.error, self.cokrige)
-        problem.coordinate_names = self.coordinate_names
+        problem.coordinate_names, problem.covariate_names = self.coordinate_names, self.covariate_names
         return problem
 
 
@@ -254,7 +259,7 @@ def fit_from_record(record: Mapping[str, Any], problem: Problem, compute: Comput
         **found,
         n=problem.n,
         fp64_error=None,
-        model=problem.model,
+        model=problem.whole_model,
         compute=compute,
         locations=problem.locations,
         values=problem.given[0],

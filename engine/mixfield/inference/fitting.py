@@ -148,7 +148,7 @@ def _verified(result: Fit, journal: Journal) -> Fit:
     if result.theta is None or result.loglik is None:
         return result
     problem = result._problem()
-    data = (result.locations, problem.values, result.model, result.covariates)
+    data = (result.locations, problem.values, problem.model, result.covariates)
     key = fingerprint(*data, result.compute, result.theta, *problem.beside_locations) / "fp64"
     if (exact := look_up(journal, key)[0]) is None:
         try:
@@ -199,8 +199,9 @@ class _Fitter:
         journal: Journal | None,
     ) -> None:
         self._journal = journal
-        self._problem, self._compute, self._search, self._progress = problem, compute, search, progress
         self._constraints = Constraints(problem.model, search, problem.locations.shape[1])
+        problem = problem.within(self._constraints.limits)
+        self._problem, self._compute, self._search, self._progress = problem, compute, search, progress
         if search.method == "paper":
             paper.check_model(self._constraints)
         self._constraints.check_data(problem)

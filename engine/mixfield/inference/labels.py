@@ -7,6 +7,10 @@ from typing import Any
 from mixfield.errors import InputError, caution
 
 _AXES = {"x": re.compile(r"x|lon.*|lng|east.*", re.I), "y": re.compile(r"y|lat.*|north.*", re.I)}
+# The names that are enough to pick coordinates out of other columns, with any unit after them.
+_IN_A_PLANE = (("x", "y"), ("east|easting", "north|northing"))
+_ON_A_GLOBE = ("lon|long|lng|longitude", "lat|latitude")
+_UNIT = r"([\W_]+(m|km|deg|degrees|dd)\W*)?"
 
 
 def column_names(given: Any) -> tuple[str, ...]:
@@ -21,15 +25,25 @@ def column_names(given: Any) -> tuple[str, ...]:
     return tuple(labels) if named else ()
 
 
+def column(table: Any, name: str, what: str) -> Any:
+    if name not in (names := column_names(table)):
+        has = f"the columns are {', '.join(names)}" if names else "give a data frame that has it"
+        raise InputError(f"there is no column {name!r} for {what}: {has}")
+    return table[name] if hasattr(table, "columns") else table
+
+
 def _axes(names: Sequence[str]) -> str:
     """Such as `yx`, with `?` for a name that says neither."""
     return "".join(next((axis for axis in _AXES if _AXES[axis].fullmatch(name)), "?") for name in names)
 
 
-def plane_among(names: Sequence[str]) -> list[str]:
-    """The one name that is an x and the one that is a y, or else nothing."""
-    found = [[name for name in names if _axes([name]) == axis] for axis in "xy"]
-    return [own[0] for own in found] if all(len(own) == 1 for own in found) else []
+def plane_among(names: Sequence[str], distance: str) -> list[str]:
+    """An x and a y, or else nothing. Of several pairs, the one that suits the distance."""
+    for pair in (*_IN_A_PLANE, _ON_A_GLOBE) if distance == "euclidean" else (_ON_A_GLOBE, _IN_A_PLANE[0]):
+        found = [[name for name in names if re.fullmatch(f"({axis}){_UNIT}", name, re.I)] for axis in pair]
+        if all(found):
+            return [own[0] for own in found] if all(len(own) == 1 for own in found) else []
+    return []
 
 
 def check_longitude_first(names: Sequence[str], what: str) -> None:
@@ -84,14 +98,17 @@ def _columns(given: Any, own: Sequence[str], order: list[str]) -> Any:
 
 def check_same_rows(locations: Any, **others: Any) -> None:
     """Rows are matched by position. Say so where pandas objects hold the same rows in different orders."""
+    check_index(_index(locations), **others)
+
+
+def check_index(first: Any, **others: Any) -> None:
     for what, other in others.items():
-        first, second = _index(locations), _index(other)
+        second = _index(other)
         if first is None or second is None or first.equals(second):
             continue
         if len(first) == len(second) and set(first) == set(second):
             caution(
-                f"the {what.removesuffix('s')}s have the locations' index in another order, and rows are "
-                "matched by position: "
+                f"{what} has the locations' index in another order, and rows are matched by position: "
                 f"if the index says which row is which, give {what}.loc[locations.index]"
             )
 

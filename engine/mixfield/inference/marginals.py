@@ -1,7 +1,7 @@
 """How the values as given become normal ones with one variance: as they are, by Box-Cox, or by rescaling."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +15,12 @@ from mixfield.model import links
 from mixfield.model.correlation import Correlation
 
 _POWERS = np.linspace(-2, 2, 17).tolist()
+
+Limits = Mapping[str, tuple[float, float]]
+
+
+def clipped(value: float, name: str, limits: Limits) -> float:
+    return float(np.clip(value, *limits.get(name, (-math.inf, math.inf))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +80,7 @@ class Marginal:
 
 
 class BoxCox(Marginal):
-    def __init__(self, basis: Floats, values: Floats, constant: bool) -> None:
+    def __init__(self, basis: Floats, values: Floats, constant: bool, limits: Limits) -> None:
         """With a `constant` in the trend, powers are taken about the geometric mean, to lose no digits."""
         super().__init__(basis, values, reml=False)
         if len(bad := np.flatnonzero((values <= 0).any(axis=0))):
@@ -82,6 +88,7 @@ class BoxCox(Marginal):
                 f"the Box-Cox transform needs values above zero, and {len(bad)} are not, such as "
                 f"{values[:, bad[0]].min():g}: use the transform tukey-gh, or add a constant to the values"
             )
+        self._powers = dict.fromkeys(clipped(power, "power", limits) for power in _POWERS)
         self._logarithms = np.log(values).sum(axis=1)
         self._centre = math.exp(self._logarithms.mean() / values.shape[1]) if constant else 1.0
 
@@ -100,7 +107,7 @@ class BoxCox(Marginal):
 
     @cached_property
     def _independent(self) -> tuple[float, Evaluation]:
-        tried = {power: self._at(as_white_noise, power, None) for power in _POWERS}
+        tried = {power: self._at(as_white_noise, power, None) for power in self._powers}
         return max(tried.items(), key=lambda each: each[1].logliks(None).mean())
 
     @cached_property

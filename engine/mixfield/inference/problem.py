@@ -28,12 +28,14 @@ from mixfield.inference.tukey import Tukey
 from mixfield.model.correlation import Correlation
 from mixfield.model.extent import Extent
 from mixfield.model.sites import Sites
-from mixfield.model.terms import Design, Levels, check_intercept
+from mixfield.model.terms import Design, Levels, check_intercept, terms_and_factors
 from mixfield.model.trend import PairedTrend, Trend
 from mixfield.solver.contract import Approximate, Solver, Summarise, Summary
 
 # What the last of Newton's steps in a trend may gain, which is added to the value and leaves far less error.
 _LAST_GAIN_IN_FP64, _LAST_GAIN_IN_A_SEARCH, _LAST_GAIN = 1e-10, 1e-3, 1e-2
+# With fewer points than this, single values bend the likelihood sharply, and further steps cost little.
+_MANY = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +79,7 @@ class Problem:
 
     Attributes:
         model: With its trend, and whether it has times, known errors and a second variable, resolved.
+        whole_model: The same, with the terms and factors that the covariates were made from, if they were.
         coordinate_names, covariate_names: Those of a data frame's columns. Arrays have none.
         index: That of the locations' data frame, if any.
         factors: The levels of those among the covariates.
@@ -105,6 +108,10 @@ class Problem:
         self.coordinate_names, self.covariate_names = placed.names, column_names(covariates)
         self.index = getattr(locations, "index", None) if hasattr(locations, "iloc") else None
         self.factors: Levels = covariates.levels if isinstance(covariates, Design) else {}
+        made = self.covariate_names if isinstance(covariates, Design) else ()
+        terms, factors = terms_and_factors(made, self.factors)
+        self.whole_model = replace(self.model, covariates=terms, factors=factors)
+        self._limits: marginals.Limits = {}
         check_intercept(trend, self.factors)
         count = len(self.locations)
         self.covariates, self.rows = as_covariates(covariates, count), np.arange(count)
@@ -133,9 +140,9 @@ class Problem:
             self.values = np.hstack([given[:, self.rows[~second]], cokrige[:, self.rows[second]]])
             self.marginal = marginals.TwoVariables(basis, self.values, model.reml, int(np.sum(~second)))
         elif model.transform == "box-cox":
-            self.marginal = marginals.BoxCox(basis, given, model.trend != "none")
+            self.marginal = marginals.BoxCox(basis, given, model.trend != "none", self._limits)
         elif model.transform:
-            self.marginal = Tukey(basis, given)
+            self.marginal = Tukey(basis, given, self._limits)
         else:
             self.marginal = marginals.Marginal(basis, given, model.reml)
 
@@ -159,6 +166,14 @@ class Problem:
         check_repeats(self.sites, theta, self.rows)
         return theta
 
+    def within(self, limits: marginals.Limits) -> "Problem":
+        """The same, for a search that keeps a transform's parameters within these limits."""
+        other = copy.copy(self)
+        if self.model.transform:
+            other._limits = limits
+            other._hold(self.given, self.cokrige)
+        return other
+
     def replicate(self, index: int) -> "Problem":
         other, rows = copy.copy(self), slice(index, index + 1)
         other._hold(self.given[rows].copy(), None if self.cokrige is None else self.cokrige[rows].copy())
@@ -175,7 +190,9 @@ class Problem:
         """With no variance, the solver's tolerance is met at the one that maximises the likelihood."""
 
         def enough() -> float:
-            in_fp64 = _LAST_GAIN_IN_A_SEARCH if searching else _LAST_GAIN_IN_FP64
+            in_fp64 = (
+                _LAST_GAIN_IN_A_SEARCH * min(1, self.n / _MANY) ** 2 if searching else _LAST_GAIN_IN_FP64
+            )
             return in_fp64 if solver.arithmetic.in_fp64 else _LAST_GAIN
 
         return self.marginal.evaluate(partial(solver.evaluate, correlation), correlation, variance, enough)

@@ -143,7 +143,10 @@ class Prediction(Tabular):
         """The probability of a value above `level`, which is always in the data's units."""
         from scipy.special import ndtr
 
-        normal, levels = self._normal or self, np.broadcast_to(np.asarray(level, float), self.mean.shape)
+        levels = np.asarray(self._labels.at_points(level, "level") if self._labels else level, float)
+        if levels.shape not in ((), (1,), self.mean.shape):
+            raise InputError(f"the levels have shape {levels.shape}: give one, or one for each target")
+        normal, levels = self._normal or self, np.broadcast_to(levels, self.mean.shape)
         if not np.isfinite(levels).all():
             raise InputError("the level to exceed is not a finite number: give one, in the data's units")
         excess = normal.mean - (link.to_normal(levels) if (link := self._to_data()) else levels)

@@ -75,6 +75,8 @@ def score(
     (13.0, 0.5)
     """
     nugget = prediction.nugget if nugget is None else nugget
+    if labels := prediction._labels:
+        held_out = labels.at_points(held_out, "held_out")
     (truth,) = as_replicates(as_field(held_out), len(prediction.mean))
     if not 0 <= nugget < math.inf:
         raise InputError(f"nugget is {nugget}: it must be zero or more")

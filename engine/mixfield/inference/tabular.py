@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mixfield.arrays import Floats, Indices
+from mixfield.errors import InputError
+from mixfield.inference.labels import check_index
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +35,17 @@ class Labels:
         if hasattr(given, "iloc"):
             return cls({}, given.index)
         return cls(dict(zip("xyz", locations.T, strict=False)) | ({} if time is None else {"time": time}))
+
+    def at_points(self, given: Any, what: str) -> Any:
+        """A labelled array is taken at the grid's cells. Anything else is matched by position."""
+        if self.grid is None or not hasattr(given, "coords"):
+            check_index(self.index, **{what: given})
+            return given
+        try:
+            full = given.sel({name: self.grid[name] for name in self.grid.indexes if name in given.dims})
+            return full.broadcast_like(self.grid).transpose(*self.grid.dims).to_numpy().ravel()[self.cells]
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{what} is not on the targets' grid: give it their coordinates") from error
 
 
 def as_frame(columns: Mapping[str, Any], labels: Labels | None = None) -> "pd.DataFrame":

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from mixfield.arrays import Floats
-from mixfield.errors import InputError
+from mixfield.errors import InputError, caution
 from mixfield.inference.checks import as_covariates, as_locations, as_times
-from mixfield.inference.frames import averaged_design, grid_cells, target_design
+from mixfield.inference.frames import averaged_design, target_design
+from mixfield.inference.grids import grid_cells
 from mixfield.inference.labels import (
     check_longitude_first,
     check_same_rows,
@@ -46,18 +47,23 @@ class TargetSites:
         time: ArrayLike | None,
         block: Block | None = None,
     ) -> "TargetSites":
-        names = problem.coordinate_names
-        given, labels = grid_cells(targets, names, problem.covariate_names, problem.factors)
+        names, model = problem.coordinate_names, problem.whole_model
+        given, labels = grid_cells(targets, names, model)
         check_same_rows(given, covariates=covariates, time=time)
         if time is not None and not problem.model.time:
             raise InputError("the targets have times and the data have none: give both, or neither")
         source = given if covariates is None else covariates
-        covariates = target_design(given, covariates, problem.covariate_names, problem.factors)
+        # Covariates that came ready made may be any function of a column of the same name.
+        if model.covariates or model.factors:
+            covariates = target_design(given, covariates, problem.covariate_names, problem.factors)
         if block and isinstance(covariates, Design):
             covariates = averaged_design(source, covariates, names, block)
         targets, time = split_column(given, problem.model.time, time, "target_time")
-        if not names and len(own := column_names(targets)) > problem.locations.shape[1]:
-            targets = matched_coordinates(targets, plane_among(own))
+        if not names and (labels or len(column_names(targets)) > problem.locations.shape[1]):
+            plane = plane_among(column_names(targets), model.distance)
+            targets = matched_coordinates(targets, plane)
+            if plane and plane != ["x", "y"] and model.distance == "euclidean":
+                caution(f"the data's coordinates have no names, and are taken to be {', then '.join(plane)}")
         targets = matched_coordinates(targets, problem.coordinate_names)
         if problem.model.distance != "euclidean":
             check_longitude_first(column_names(targets), "targets")

@@ -6,6 +6,7 @@ steps needs only inner products of Y with its own derivatives, which are columns
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from scipy.special import exprel, ndtri
 from mixfield.arrays import Floats
 from mixfield.errors import NoLikelihoodError, NumericalError
 from mixfield.inference.evaluation import Enough, Evaluation, Inner, as_white_noise
-from mixfield.inference.marginals import Marginal, Normalised
+from mixfield.inference.marginals import Limits, Marginal, Normalised, clipped
 from mixfield.model import links
 from mixfield.model.correlation import Correlation
 
@@ -26,6 +27,8 @@ _NOISE = 1e-7
 _TAILS = np.array([0.1, 0.05, 0.02])
 # With no h the values have one bound. A start that breaks it is moved to leave this share of 1 / g to spare.
 _SPARE = 0.05
+# In log-likelihood for each value. The trend at a point that is further below the best can be anywhere.
+_GOOD = 0.1
 
 
 class _Shape(NamedTuple):
@@ -52,10 +55,11 @@ def usual_gain(n: int) -> float:
 
 
 class Tukey(Marginal):
-    """Each approximate value of a search starts from the last one's trend, and an exact one from that."""
+    """An approximate value of a search starts from the last good one's trend, and an exact one from that."""
 
-    def __init__(self, basis: Floats, values: Floats) -> None:
+    def __init__(self, basis: Floats, values: Floats, limits: Limits) -> None:
         super().__init__(basis, values, reml=False)
+        self._limits, self._highest = limits, -math.inf
         self._latest: Floats | None = None
         self._guide: Callable[[Correlation], Inner] | None = None
 
@@ -66,10 +70,11 @@ class Tukey(Marginal):
         middle = np.median(residuals)
         below, above = middle - np.quantile(residuals, _TAILS), np.quantile(residuals, 1 - _TAILS) - middle
         if not (below * above).all():
-            return _Shape(0.0, 0.1, float(residuals.var()), float(residuals.std()))
-        g = float(np.median(np.log(above / below) / z))
+            g, h = clipped(0.0, "g", self._limits), clipped(0.1, "h", self._limits)
+            return _Shape(g, h, float(residuals.var()), float(residuals.std()))
+        g = clipped(np.median(np.log(above / below) / z), "g", self._limits)
         logarithms = np.log((above + below) / (z * (exprel(g * z) + exprel(-g * z))))
-        h = float(np.clip(np.polyfit(z**2 / 2, logarithms, 1)[0], 0.05, 0.5))
+        h = clipped(np.clip(np.polyfit(z**2 / 2, logarithms, 1)[0], 0.05, 0.5), "h", self._limits)
         sigma = math.exp(np.mean(logarithms - h * z**2 / 2))
         return _Shape(g, h, sigma**2, sigma)
 
@@ -91,14 +96,23 @@ class Tukey(Marginal):
     ) -> Evaluation:
         self._guide = inner_for
         found = self._guided(inner_for, correlation, variance)
-        self._latest = found.coefficients[0]
+        self._highest = max(self._highest, height := float(found.logliks(variance)[0]))
+        if height > self._highest - _GOOD * len(self._basis):
+            self._latest = found.coefficients[0]
         return found
 
     def _guided(
         self, inner_for: Callable[[Correlation], Inner], correlation: Correlation, variance: float | None
     ) -> Evaluation:
-        shape, n = _Shape.of(correlation, variance), len(self._basis)
-        return self._maximised(inner_for(correlation), shape, self._latest, lambda: usual_gain(n))
+        shape, inner, gain = (
+            _Shape.of(correlation, variance),
+            inner_for(correlation),
+            usual_gain(len(self._basis)),
+        )
+        if self._latest is not None:
+            with suppress(NoLikelihoodError):
+                return self._maximised(inner, shape, self._latest, lambda: gain)
+        return self._maximised(inner, shape, None, lambda: gain)
 
     def evaluate(
         self, inner: Inner, correlation: Correlation, variance: float | None, enough: Enough

@@ -86,8 +86,8 @@ class Model:
     factors: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if isinstance(self.kernel, _Unchosen):
-            object.__setattr__(self, "kernel", "matern" if self.cokrige else DEFAULT)
+        if isinstance(self.kernel, _Unchosen) and self.cokrige:
+            object.__setattr__(self, "kernel", "matern")
         for setting in ("covariates", "factors"):
             names = getattr(self, setting)
             if not all(isinstance(name, str) for name in names):

@@ -70,10 +70,23 @@ def terms_and_factors(columns: Iterable[str], levels: Levels) -> tuple[tuple[str
     return tuple(name for name in columns if name not in factor_of), tuple(factors)
 
 
+def sources(own: Sequence[str], names: Sequence[str], levels: Levels) -> set[str]:
+    """The columns that a trend is made from. A name that is no term stands for itself."""
+    needed = set(levels)
+    for name in set(names) - set(indicator_names(levels)):
+        try:
+            needed.update(Term.parse(name, own.__contains__).columns)
+        except InputError:
+            needed.add(name)
+    return needed
+
+
 def _label(cell: object) -> str:
-    """A number is one level however it is written or stored."""
+    """A number is one level however it is written or stored. A long code keeps all its digits."""
+    if re.fullmatch(r"-?[1-9]\d{15,}", text := str(cell).strip()):
+        return text
     try:
-        number = float(text := str(cell).strip())
+        number = float(text)
     except ValueError:
         return text
     return "" if math.isnan(number) else f"{number:.15g}"
@@ -81,7 +94,7 @@ def _label(cell: object) -> str:
 
 def _in_order(labels: Iterable[str]) -> list[str]:
     try:
-        return sorted(labels, key=float)
+        return sorted(labels, key=lambda label: (float(label), label))
     except ValueError:
         return sorted(labels, key=lambda label: (label.casefold(), label))
 
@@ -99,7 +112,7 @@ class Factor:
         """From an array or a series. One that declares its categories keeps their order."""
         array = np.asarray(cells)
         if array.dtype.kind not in "fiu":
-            array = np.where(np.asarray(getattr(cells, "isna", lambda: False)()), "", array.astype(str))
+            array = np.where(cls.missing(cells), "", array.astype(str))
         distinct, which = np.unique(array, return_inverse=True)
         labels = list(map(_label, distinct.tolist()))
         declared = map(_label, getattr(getattr(cells, "dtype", None), "categories", ()))
@@ -122,6 +135,12 @@ class Factor:
             )
         levels = list(dict.fromkeys(each for each in declared if each in present)) or _in_order(present)
         return cls(name, levels, np.array([levels.index(each) if each else -1 for each in labels])[which])
+
+    @staticmethod
+    def missing(cells: Any) -> NDArray[np.bool_]:
+        if hasattr(cells, "isna"):
+            return np.asarray(cells.isna())
+        return np.array([cell is None or cell != cell for cell in np.asarray(cells).tolist()])
 
     def indicators(self, levels: Sequence[str]) -> Floats:
         """A column for each of `levels`: NaN where the factor is missing, and infinite at any other level."""

@@ -68,6 +68,12 @@ class Constraints:
             )
 
     @property
+    def limits(self) -> dict[str, tuple[float, float]]:
+        """The least and the most that the caller allows each parameter."""
+        lower, upper = self.lower | self.fixed, self.upper | self.fixed
+        return {name: (lower.get(name, -math.inf), upper.get(name, math.inf)) for name in self.parameters}
+
+    @property
     def has_nugget(self) -> bool:
         return any(self.fixed.get(name) != 0 for name in NUGGETS if name in self.parameters)
 

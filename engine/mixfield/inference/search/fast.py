@@ -273,6 +273,10 @@ class _Ascent:
         in_fp64 = self._objective.solver.arithmetic.in_fp64
         if self._beside_breakdown and self._objective.out_of_tolerance:
             return self._end("stalled", _BEYOND_TOLERANCE + self._objective.breakdown)
+        if self._beside_breakdown and self._objective.undefined:
+            return self._end(
+                "stalled", f"the likelihood rises to where it has no value: {self._objective.breakdown}"
+            )
         if retreated or self._beside_breakdown:
             singular = f"the covariance matrix is singular in FP64: {self._approximation.remedy}"
             cause = singular if in_fp64 else self._objective.breakdown or singular

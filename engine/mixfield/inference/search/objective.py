@@ -45,6 +45,7 @@ class Objective:
     """Attributes:
     best: The highest point so far, by the mean over replicates, with its evaluation.
     breakdown: The message of the last factorization that failed.
+    undefined: Whether that was because a transform gives the values no likelihood there.
     out_of_tolerance: Whether that was for want of accuracy, and not at a bad pivot.
     factorizations: Those that were replayed too.
     seconds_replayed: What those took when they were run.
@@ -61,7 +62,7 @@ class Objective:
         self.problem = problem
         self.solver = solver
         self.best: tuple[Point, Evaluation] | None = None
-        self.breakdown, self._inaccurate = "", set[str]()
+        self.breakdown, self._inaccurate, self._undefined = "", set[str](), set[str]()
         self._highest = -math.inf
         self.factorizations, self.seconds_replayed = 0, 0.0
         self._known: dict[Correlation, Evaluation | str] = {}
@@ -72,6 +73,10 @@ class Objective:
     @property
     def out_of_tolerance(self) -> bool:
         return self.breakdown in self._inaccurate
+
+    @property
+    def undefined(self) -> bool:
+        return self.breakdown in self._undefined
 
     def evaluate(self, point: Point) -> Evaluation | None:
         """None if the matrix is not positive definite, or the solver cannot meet its tolerance."""
@@ -103,6 +108,8 @@ class Objective:
         entry: Evaluation | str = answer["breakdown"] or Evaluation.from_json(answer["evaluation"])
         if answer.get("out_of_tolerance"):
             self._inaccurate.add(answer["breakdown"])
+        if answer.get("undefined"):
+            self._undefined.add(answer["breakdown"])
         stale = bool(self._known) and self._rises() != rises
         if stale:
             self._known.clear()
@@ -117,15 +124,17 @@ class Objective:
 
     def _factor(self, point: Point) -> dict[str, Any]:
         start, before = time.perf_counter(), self._rises()
-        evaluation, breakdown, inaccurate = None, None, False
+        evaluation, breakdown, kinds = None, None, {}
         try:
             evaluation = self.problem.evaluate(self.solver, point.correlation, point.variance, searching=True)
         except (NoLikelihoodError, NotPositiveDefiniteError, OutOfToleranceError) as error:
-            breakdown, inaccurate = str(error), isinstance(error, OutOfToleranceError)
+            breakdown = str(error)
+            kinds = {"out_of_tolerance": OutOfToleranceError, "undefined": NoLikelihoodError}
+            kinds = {name: kind for name, kind in kinds.items() if isinstance(error, kind)}
         return {
             "evaluation": evaluation and evaluation.to_json(),
             "breakdown": breakdown,
-            **({"out_of_tolerance": True} if inaccurate else {}),
+            **dict.fromkeys(kinds, True),
             # Each rise in precision took one more.
             "factorizations": (evaluation.passes if evaluation else 1) + self._rises() - before,
             "seconds": time.perf_counter() - start,

@@ -67,6 +67,6 @@ def highest_maximum(
     # Of maxima that are as good as equal, one on a bound says best what the data leave open.
     least = max(maximum.shape.value for maximum in found) - tolerance / 4
     return max(
-        (maximum for maximum in found if maximum.shape.value > least),
+        (maximum for maximum in found if maximum.shape.value >= least),
         key=lambda maximum: (maximum.reached, box.on_face(maximum.shape.centre).sum(), maximum.shape.value),
     )
