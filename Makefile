@@ -14,9 +14,9 @@ test: .venv/installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not study"
 
 # The tests that make many seeded fits, to check the searches' statuses and the coverage of intervals,
-# and the longer tests of the iterative solver.
+# and any other that takes more than a few seconds. .ci/run runs both sets.
 studies: .venv/installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m study tests/engine tests/large
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m study
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

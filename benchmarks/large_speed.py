@@ -131,7 +131,7 @@ def against_100d(_: Table) -> None:
 
 
 def ranks(_: Table) -> None:
-    for n, rounds in ((100_000, 3), (400_000, 1)):
+    for n, rounds in ((100_000, 3), (10**6, 1)):
         case = f"--n {n} --precision iterative --baseline none --repeat {rounds}"
         (one,), (two,) = bench(f"{case} --threads 2"), bench(f"{case} --threads 1", 2)
         speed, memory = one["median_seconds"] / two["median_seconds"], two["peak_gb"] / one["peak_gb"]

@@ -106,6 +106,7 @@ def test_draws_have_the_mean_and_variance_of_cokriging(solver):
     assert z.std(axis=0) == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.study
 def test_a_fit_is_at_the_maximum_with_its_curvature_and_is_saved_whole(tmp_path):
     theta = THETA | {"nugget": 0, "nugget2": 0}
     points, first, second = data(110, theta=theta)

@@ -9,6 +9,7 @@ from mixfield.campaign.steps.subsets import subset_sample
 
 
 @pytest.mark.parametrize("name", ["brightness", "sea-temperature"])
+@pytest.mark.study
 def test_a_demo_fields_fit_is_the_true_interior_maximum(name):
     plan = Plan(parse((ROOT / "config" / "demo.yaml").read_text()))
     sample = subset_sample(plan.subsets[name].job)

@@ -3,6 +3,7 @@
 import re
 
 import pandas as pd
+import pytest
 from small_config import snakemake
 
 BEFORE = """\
@@ -24,6 +25,7 @@ def run(folder, config):
     return done.stdout, fits.set_index(["study", "case", "variant", "replicate"])
 
 
+@pytest.mark.study
 def test_a_variant_a_value_and_a_replicate_run_only_the_new_work_and_change_no_number(tmp_path):
     _, before = run(tmp_path, BEFORE)
     grown = BEFORE.replace("[100D]", "[100D, 100S]", 1).replace("replicates: 2", "replicates: 3")

@@ -35,7 +35,8 @@ def config(theta="", scenario="", study="", dataset=None):
 
 
 def test_every_setting_of_a_model_or_a_selection_is_a_key():
-    assert set(FittedModel.model_fields) == {each.name for each in fields(mf.Model)}
+    of_a_dataset = {"covariates", "factors"} & set(Extract.model_fields)
+    assert set(FittedModel.model_fields) | of_a_dataset == {each.name for each in fields(mf.Model)}
     assert {each.name for each in fields(Selection)} - set(Extract.model_fields) == {"seed"}
 
 

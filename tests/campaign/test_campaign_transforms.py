@@ -43,6 +43,7 @@ scaling:
 """
 
 
+@pytest.mark.study
 def test_they_are_simulated_swept_fitted_and_reported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     x, y, noise = np.random.default_rng(0).random((3, 60))

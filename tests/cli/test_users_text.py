@@ -71,6 +71,7 @@ def test_a_header_cannot_steer_the_terminal(run):
     assert "\x1b" not in run(["loglik", "field.csv", *KNOWN, "--value", "\x1b[2Jrain"]).err
 
 
+@pytest.mark.study
 def test_a_new_campaign_runs_whatever_its_folder_file_and_column_are_called(run, tmp_path):
     awkward, column = '=it\'s "a" $(touch ran) `touch ran` <b x>', "=" + " ".join(TEXTS) + " {step} <log>"
     save(f"{awkward}.csv", column)

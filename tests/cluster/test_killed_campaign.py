@@ -2,6 +2,7 @@ import os
 import signal
 
 import pandas as pd
+import pytest
 from campaign_runs import finish, output, project, run, start, table, wait_for_records
 
 CONFIG = """\
@@ -16,6 +17,7 @@ fits:
 FLAGS = ("gather_tables", "--cores", "1")
 
 
+@pytest.mark.study
 def test_a_campaign_that_is_killed_ends_with_the_tables_of_an_undisturbed_one(tmp_path):
     calm, killed = (project(tmp_path / name, CONFIG) for name in ("calm", "killed"))
     undisturbed = start(calm, *FLAGS)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import mixfield as mf
+from mixfield.inference.problem import Problem
 from mixfield.inference.search import approximation, fast, newton
 from mixfield.inference.uncertainty import uncertainty
-from mixfield.model.sites import Sites
 from mixfield.solver.vecchia import Vecchia
 
 ROUGH = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -152,9 +152,8 @@ def test_copied_rows():
 
 def test_a_singular_matrix_has_no_standard_errors():
     theta = as_theta(1.0, 100.0, 2.0, 0.0)
-    found = uncertainty(
-        Vecchia(Sites(dense.layout("uniform", 80)), 1), mf.Model(), theta, ["variance", "range"], ()
-    )
+    problem = Problem(dense.layout("uniform", 80), np.arange(80.0)[None], mf.Model())
+    found = uncertainty(Vecchia(problem.sites, 1), problem, theta, ["variance", "range"], ())
     assert found.standard_errors == {"variance": None, "range": None}
 
 
@@ -235,6 +234,7 @@ def test_bounds_that_do_not_bind_do_not_matter_in_any_units():
 
 
 @pytest.mark.parametrize("kernel", ["exponential", "matern"])
+@pytest.mark.study
 def test_meuse_in_any_units(real_data, kernel):
     data = np.loadtxt(real_data.parent / "reference" / "meuse.csv", delimiter=",", skiprows=1)
     assert_same_fit_in_other_units(
@@ -293,6 +293,7 @@ def test_unfused_replicates_do_not_depend_on_each_other(method):
     assert (last.theta, last.loglik, last.factorizations) == (alone.theta, alone.loglik, alone.factorizations)
 
 
+@pytest.mark.study
 def test_fused_replicates_share_factors_and_a_stranger_gets_its_own_fit():
     field = mf.simulate(640, SMOOTH, replicates=100)
     field.values[7] = mf.simulate(640, ROUGH).values[0]
@@ -336,6 +337,7 @@ def test_fusion_does_not_vouch_for_a_noisy_surface():
     assert any("missed an exact value" in fit.message for fit in fits)
 
 
+@pytest.mark.study
 def test_fusion_keeps_within_bounds():
     field = mf.simulate(200, ROUGH, replicates=20)
     search, model = mf.Search(method="fused"), mf.Model(kernel="exponential", nugget=True)

@@ -25,9 +25,9 @@ def unseen(range_, smoothness):
 def misled(monkeypatch):
     evaluate = Problem.evaluate
 
-    def with_the_unseen(self, factored, correlation, variance):
+    def with_the_unseen(self, factored, correlation, variance, searching=False):
         plain, gain = (
-            evaluate(self, factored, correlation, variance),
+            evaluate(self, factored, correlation, variance, searching),
             unseen(correlation.theta["range"], correlation.theta["smoothness"]),
         )
         return replace(plain, log_determinant=plain.log_determinant - 2 * gain)

@@ -218,6 +218,7 @@ def test_refined_means_are_fp64s(data):
     assert ours.mean == pytest.approx(exact.mean, abs=1e-9)
 
 
+@pytest.mark.study
 def test_threads_change_no_bit_and_ranks_only_the_last_digits(tmp_path):
     alone, threaded = (iterative_on_ranks.everything(threads=threads) for threads in (1, 3))
     command = [Path(sys.executable).with_name("mpiexec"), "-n", "2", sys.executable, "-m", "mpi4py"]

@@ -174,6 +174,7 @@ def test_a_held_out_values_known_error_widens_its_forecast():
     assert mf.score(kriged, kriged.mean + 1, error=0.5) == mf.score(kriged, kriged.mean + 1, nugget=0.25)
 
 
+@pytest.mark.study
 def test_stations_that_are_observed_again_and_again_have_fishers_errors_under_gneitings_kernel():
     """Sites are here much nearer in space than in time, so a station's own past is not among the nearest."""
     theta = {"variance": 1.5, "range": 0.3, "smoothness": 0.5, "time_range": 0.2, "time_smoothness": 0.8}

@@ -78,6 +78,7 @@ def fits(done):
 
 
 @pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.study
 def test_a_fit_outlives_kills_and_signals(field, tmp_path, count):
     """SIGKILL goes to the last rank alone, and the other signals to every rank, as Slurm sends them."""
     command = [

@@ -58,6 +58,7 @@ def test_a_finished_campaign_has_nothing_to_do(study):
     assert dates() == before
 
 
+@pytest.mark.study
 def test_its_own_rules_and_report_add_a_replicate_and_change_no_earlier_number(study):
     before = fits()
     edit_config("replicates: 2", "replicates: 3")

@@ -80,6 +80,7 @@ def test_an_unedited_folder_gets_todays_files_and_a_second_run_changes_nothing(u
     assert contents() == after
 
 
+@pytest.mark.study
 def test_edits_are_kept_and_take_effect_and_no_finished_job_is_repeated(upgrade):
     edit_as_users_do()
     site = Path("cluster/site.yaml").read_bytes()
