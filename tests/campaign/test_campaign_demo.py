@@ -10,8 +10,8 @@ from mixfield.campaign.steps.subsets import subset_sample
 
 @pytest.mark.parametrize("name", ["brightness", "sea-temperature"])
 @pytest.mark.study
-def test_a_demo_fields_fit_is_the_true_interior_maximum(name):
-    plan = Plan(parse((ROOT / "config" / "demo.yaml").read_text()))
+def test_a_real_fields_fit_is_the_true_interior_maximum(name):
+    plan = Plan(parse((ROOT / "tests/campaign/small_real_fields.yaml").read_text()))
     sample = subset_sample(plan.subsets[name].job)
     job = plan.fits[f"real/{name}/100D/from-1"].job
     row = fit_batch(job, sample, threads=1).isel(row=0)

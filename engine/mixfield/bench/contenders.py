@@ -15,8 +15,9 @@ from threadpoolctl import threadpool_limits
 
 from mixfield.arrays import Floats
 from mixfield.devices.blas import serial_blas
-from mixfield.errors import InputError, NotPositiveDefiniteError, NumericalError
+from mixfield.errors import InputError, NotPositiveDefiniteError, NumericalError, TooLargeError, caution
 from mixfield.inference.designs import uniform_times
+from mixfield.inference.likelihood import tighter_logliks
 from mixfield.inference.problem import Problem
 from mixfield.inference.settings import Model, Theta
 from mixfield.inference.simulation import jittered_grid
@@ -50,6 +51,7 @@ class Timing:
 
     Attributes:
         seconds, peak_bytes: Of the slowest rank, and of the largest.
+        reference: The log-likelihood by the tighter iterative solver, where 100D is too large to give it.
         spans: This rank's tasks in the last round, in seconds from its start.
     """
 
@@ -60,6 +62,7 @@ class Timing:
     loglik: float | None = None
     arithmetic: Arithmetic | None = None
     breakdown: str = ""
+    reference: float | None = None
     spans: list[Span] = field(default_factory=list, repr=False)
 
     @property
@@ -86,6 +89,19 @@ def field_for(trial: Trial, variant: str = AUTO) -> Floats:
     solver = make_solver(sites, trial.compute.in_variant(variant), correlation)
     white = np.random.default_rng(1).standard_normal((1, trial.n))
     return np.asarray(math.sqrt(trial.theta["variance"]) * solver.simulate(correlation, white)[0])
+
+
+def with_reference(timing: Timing, trial: Trial, values: Floats) -> Timing:
+    if timing.arithmetic is None:
+        return timing
+    problem, neighbours = _problem(trial, values), timing.arithmetic.neighbours
+    try:
+        return replace(
+            timing, reference=float(tighter_logliks(problem, trial.theta, trial.compute, neighbours)[0])
+        )
+    except (NumericalError, TooLargeError) as error:
+        caution(f"iterative at n = {trial.n} is not checked, because its reference failed: {error}")
+        return timing
 
 
 class Contender:

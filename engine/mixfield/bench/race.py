@@ -14,9 +14,19 @@ from dataclasses import replace
 from functools import cache, partial
 
 from mixfield.arrays import Floats
-from mixfield.bench.contenders import BASELINES, DPOTRF, NUMPY, Contender, Timing, Trial, field_for
+from mixfield.bench.contenders import (
+    BASELINES,
+    DPOTRF,
+    NUMPY,
+    Contender,
+    Timing,
+    Trial,
+    field_for,
+    with_reference,
+)
 from mixfield.errors import InputError, TooLargeError
 from mixfield.inference.sizes import check_repeat, check_size
+from mixfield.solver.choice import LARGEST_FP64_REFERENCE
 from mixfield.solver.compute import AUTO, ITERATIVE
 from mixfield.solver.iterative import efforts
 from mixfield.solver.limits import shared_memory, usable_memory
@@ -47,6 +57,17 @@ def _simulator(names: Sequence[str]) -> str:
     return ITERATIVE if set(names) == {ITERATIVE} else AUTO
 
 
+def _checked(
+    timings: list[Timing], trial: Trial, values: Floats, tell: Callable[[str], None]
+) -> list[Timing]:
+    """After the timed rounds, so that it adds nothing to their time or their memory."""
+    names = [each.name for each in timings]
+    if trial.n > LARGEST_FP64_REFERENCE and "100D" not in names and ITERATIVE in names:
+        tell(f"n = {trial.n}: the iterative solver's reference")
+        return [with_reference(each, trial, values) if each.name == ITERATIVE else each for each in timings]
+    return timings
+
+
 def _one_after_another(
     trial: Trial, names: Sequence[str], rounds: int, warm_up: bool, tell: Callable[[str], None]
 ) -> list[Timing]:
@@ -56,7 +77,8 @@ def _one_after_another(
         timings.append(time_rounds(Contender(name, trial, values), rounds, warm_up))
     # A process has one high-water mark, which knows nothing of a GPU's memory.
     has_peak = len(names) == 1 and trial.compute.device == "cpu"
-    return timings if has_peak else [replace(timing, peak_bytes=0) for timing in timings]
+    timings = timings if has_peak else [replace(timing, peak_bytes=0) for timing in timings]
+    return _checked(timings, trial, values, tell)
 
 
 @cache
@@ -157,4 +179,4 @@ def race(
                     )
                 if number == rounds:
                     worker.shutdown()
-    return list(timings.values())
+    return _checked(list(timings.values()), trial, values, tell)

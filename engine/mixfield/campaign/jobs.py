@@ -92,6 +92,7 @@ class FitJob(Job):
     compute: Compute
     search: Search
     verify: bool
+    largest_cholesky: int | None = None
 
     def _deciding(self) -> Mapping[str, object]:
         return dict(self) | {"compute": deciding(self.compute)}
@@ -121,3 +122,4 @@ class TimingJob(Job):
     ranks: int | None = None
     threads: int | None = None
     optimisations: bool = False
+    largest_cholesky: int | None = None

@@ -5,6 +5,7 @@ from itertools import product
 from typing import TypeVar
 
 from mixfield.campaign.config import Arm, Campaign, Scaling, Study
+from mixfield.campaign.config.campaign import is_beyond
 from mixfield.campaign.config.kinds import Section
 from mixfield.campaign.config.size_limits import check_size
 from mixfield.campaign.config.sources import Bounds, Dataset, Extract, Process, Scenario
@@ -21,6 +22,7 @@ REFERENCE = "100D"
 
 BLOCK = 100
 """Replicates are simulated in whole blocks, so that asking for more rewrites no file that a fit has read."""
+_VALUES_IN_AN_ITERATIVE_BLOCK = 4_000_000
 
 TABLES = (
     *("fits", "timings", "maps", "provenance", "statuses", "estimates", "pairs", "shifts", "scores"),
@@ -51,8 +53,8 @@ class Plan:
 
     def __init__(self, campaign: Campaign, *, check_earlier_runs: bool | None = None) -> None:
         """`check_earlier_runs` keeps finished results that still stand. Release 1's Snakefile omits it."""
-        check_size(campaign, default_batch_size, BLOCK)
-        self.campaign = campaign
+        self.campaign = campaign = campaign.chosen()
+        check_size(campaign, default_batch_size, block_of)
         self.folder = f"results/{campaign.name}"
         self.simulations: dict[str, Step] = {}
         self.subsets: dict[str, Step] = {}
@@ -112,12 +114,13 @@ class Plan:
     def _add_fits(self, name: str, case: Case[Arm]) -> None:
         arm, source = case.study, case.source
         n, replicates = (source.n, arm.replicates) if isinstance(source, Scenario) else (source.subset, 1)
-        counted = None if isinstance(source, Dataset) and source.test else n
+        counted, largest = source.points, self.campaign.largest_cholesky_of(arm)
+        variants = self.campaign.variants_at(arm, counted)
         size = arm.batch_size or default_batch_size(n, arm.method)
         model = arm.model.resolve(source)
         bounds = {setting: getattr(source, setting).given() for setting in Bounds.model_fields}
         search = Search(method=arm.method, max_evaluations=arm.max_evaluations, **bounds)
-        for variant, first in product(self.campaign.variants_of(arm), range(1, replicates + 1, size)):
+        for variant, first in product(variants, range(1, replicates + 1, size)):
             job = FitJob(
                 arm=name,
                 data=case.data,
@@ -128,6 +131,7 @@ class Plan:
                 compute=self._compute(variant, arm),
                 search=search,
                 verify=arm.verify,
+                largest_cholesky=largest if variant == ITERATIVE and arm.verify else None,
             )
             # Colons trouble scp and Windows shares.
             path = f"{name}/{case.folder}/{variant.replace(':', '-')}/from-{first}"
@@ -135,7 +139,8 @@ class Plan:
             self.fits[path] = Step(job, inputs, counted, arm.ranks, job.compute.device)
             if isinstance(source, Scenario) and arm.method != "fused" and job.last < first + size - 1:
                 self.may_grow.add(path)
-        if arm.timed and (reference := self.fits.get(path := f"{name}/{case.folder}/{REFERENCE}/from-1")):
+        leading = REFERENCE if REFERENCE in variants else ITERATIVE
+        if arm.timed and (reference := self.fits.get(path := f"{name}/{case.folder}/{leading}/from-1")):
             timing = TimingJob(
                 study=name,
                 data=case.data,
@@ -144,6 +149,7 @@ class Plan:
                 repeat=arm.repeat,
                 computes=self._computes(arm),
                 ranks=arm.ranks,
+                largest_cholesky=largest,
             )
             # At the truth, where the fitted model has one. More replicates then repeat no timing.
             inputs = (
@@ -156,7 +162,8 @@ class Plan:
         """The files that hold replicates `first` to `last`."""
         source, campaign = case.source, self.campaign
         if isinstance(source, Scenario):
-            starts = range((first - 1) // BLOCK * BLOCK + 1, last + 1, BLOCK)
+            block = block_of(source)
+            starts = range((first - 1) // block * block + 1, last + 1, block)
             return tuple(self._add_simulation(case, source, start) for start in starts)
         if (path := case.data_folder) not in self.subsets:
             extract = _part(Extract, source)
@@ -173,7 +180,7 @@ class Plan:
                 n=scenario.n,
                 holdout=self.campaign.holdout,
                 first=first,
-                last=first + BLOCK - 1,
+                last=first + block_of(scenario) - 1,
                 device=self.campaign.device,
             )
             self.simulations[path] = Step(job, n=scenario.n, device=job.device)
@@ -181,6 +188,7 @@ class Plan:
 
     def _add_timings(self, name: str, case: Case[Scaling]) -> None:
         scaling, process = case.study, _part(Process, case.source)
+        largest = self.campaign.largest_cholesky_of(scaling)
         for size, ranks in product(scaling.sizes, scaling.ranks or [1]):
             n = scaling.n_at(size, ranks)
             job = TimingJob(
@@ -194,6 +202,7 @@ class Plan:
                 ranks=ranks if scaling.ranks else None,
                 threads=scaling.threads,
                 optimisations=scaling.optimisations,
+                largest_cholesky=largest if is_beyond(n, largest) else None,
             )
             path = f"{name}/{case.folder}/n-{n}" + f"-ranks-{ranks}" * (ranks > 1)
             self.timings[path] = Step(job, n=n, ranks=job.ranks, device=job.computes[0].device)
@@ -205,6 +214,13 @@ def _has_truth(source: Scenario | Dataset, model: Model) -> bool:
         return False
     same = replace(model, nugget=False, trend="none", reml=False) == source.true_model
     return same and (model.nugget or not source.theta.given().get("nugget"))
+
+
+def block_of(scenario: Scenario) -> int:
+    """Fields share a Cholesky factor, but each adds to the iterative solver's work."""
+    if scenario.solver != ITERATIVE:
+        return BLOCK
+    return max(1, min(BLOCK, _VALUES_IN_AN_ITERATIVE_BLOCK // scenario.n))
 
 
 def default_batch_size(n: int | None, method: str) -> int:

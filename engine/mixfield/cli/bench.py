@@ -65,7 +65,8 @@ def _items(given_: list[str]) -> list[str]:
 def _record(timing: "Timing", others: dict[str, "Timing"]) -> dict[str, Any]:
     exact, arithmetic = others.get("100D"), timing.arithmetic
     slowdown = timing.relative_to(exact)
-    comparable = exact is not None and exact.loglik is not None and timing.loglik is not None
+    reference, value = ("100D", exact.loglik) if exact else ("iterative", timing.reference)
+    error = None if value is None or timing.loglik is None else timing.loglik - value
     return {
         "n": timing.n,
         "precision": timing.name,
@@ -76,7 +77,8 @@ def _record(timing: "Timing", others: dict[str, "Timing"]) -> dict[str, Any]:
         "time_over_dpotrf": timing.relative_to(others.get("dpotrf")),
         "peak_gb": timing.peak_bytes / 1e9 or None,
         "loglik": timing.loglik,
-        "fp64_error": (timing.loglik or 0) - (exact.loglik or 0) if exact and comparable else None,
+        "fp64_error": error,
+        "reference": None if error is None else reference,
         "tile_size": arithmetic and arithmetic.tile_size,
         **{
             key: arithmetic and getattr(arithmetic, key)
@@ -198,5 +200,7 @@ def bench(
             warn(f"{record['precision']} at n = {record['n']}: {note}")
     if not as_json:
         _print_table(records)
+        if any(record["reference"] == "iterative" for record in records):
+            tell("100D was not run, so the reference is the iterative solver at a tighter tolerance")
     if trace:
         _write_trace(traced, compute.grid, trace)

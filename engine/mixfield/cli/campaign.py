@@ -74,17 +74,19 @@ def fit(
     from mixfield.campaign.steps.batch import fit_batch
     from mixfield.campaign.steps.rows import FITS, tally
     from mixfield.campaign.steps.sample import read_sample
+    from mixfield.campaign.tables.remembered_rows import leave_rows
     from mixfield.data.output import write_netcdf
     from mixfield.store.checkpoint import Checkpoint
 
     asked = FitJob.model_validate_json(job)
-    label = _label(asked.arm, asked.data, asked.case, asked.compute.precision)
+    label = _label(asked.arm, asked.data, asked.case, asked.compute.variant)
     sample = read_sample(data, asked.first, asked.last)
     saving = nullcontext() if checkpoint is None else Checkpoint(checkpoint, grid)
     with saving as journal, advising(IN_A_CONFIG):
         rows = fit_batch(asked, sample, threads, _progress(label), grid, journal)
     if is_root():
         write_netcdf(rows, out, kind=FITS, settings=asked.model_dump(mode="json"))
+        leave_rows(out, FITS)
     if journal is not None and journal.found:
         use = "resumed from" if journal.reused else "data or settings have changed: ignored"
         _say(f"{label}: {use} a checkpoint of {journal.found} records")

@@ -16,7 +16,8 @@ from mixfield.inference.settings import Compute, Model, Theta, check_settings
 from mixfield.inference.sizes import check_repeat, check_size, replicates_in
 from mixfield.model.correlation import Correlation
 from mixfield.solver.choice import in_fp64
-from mixfield.solver.making import make_solver
+from mixfield.solver.contract import Solver
+from mixfield.solver.making import make_reference, make_solver
 
 
 def loglik(
@@ -130,6 +131,17 @@ def loglik_replicates(
 
 def fp64_logliks(problem: Problem, theta: Theta, compute: Compute) -> Floats:
     correlation = Correlation.of(problem.model, theta)
-    solver = make_solver(problem.sites, in_fp64(compute), correlation)
+    return _logliks(problem, make_solver(problem.sites, in_fp64(compute), correlation), theta)
+
+
+@serial_blas()
+def tighter_logliks(problem: Problem, theta: Theta, compute: Compute, neighbours: int) -> Floats:
+    """The reference for an iterative evaluation with these settings and `neighbours`."""
+    correlation = Correlation.of(problem.model, theta := problem.complete(theta))
+    return _logliks(problem, make_reference(problem.sites, compute, correlation, neighbours), theta)
+
+
+def _logliks(problem: Problem, solver: Solver, theta: Theta) -> Floats:
+    correlation = Correlation.of(problem.model, theta)
     found = (batch.evaluate(solver, correlation, theta["variance"]) for batch in problem.batches())
     return np.concatenate([each.logliks(theta["variance"]) for each in found])

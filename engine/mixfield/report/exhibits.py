@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 import pandas as pd
 from matplotlib.figure import Figure
 
+TIGHTER = (
+    "Where 100D was too large to run, the reference is the iterative solver with another whitening matrix "
+    "and a quarter of the tolerance."
+)
+
 
 @dataclass(frozen=True)
 class Plot:
@@ -60,6 +65,10 @@ def models(fits: pd.DataFrame) -> str:
         (fits["transform"] != "").any()
     )
     return ", ".join([f"{words(fits['kernel'])} kernel", *used])
+
+
+def reference_notes(rows: pd.DataFrame) -> list[str]:
+    return [TIGHTER] * bool("reference" in rows and (rows["reference"] != "100D").any())
 
 
 def plural(count: int, noun: str) -> str:

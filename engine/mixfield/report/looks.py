@@ -2,10 +2,13 @@
 
 import textwrap
 from collections.abc import Sequence
+from colorsys import hsv_to_rgb
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from mixfield.arrays import Floats
@@ -23,8 +26,12 @@ COLOURS = (
     *("#555555", "#88CCEE", "#DDCC77", "#CC6677", "#882255"),
     *("#44AA99", "#999933", "#332288", "#117733", "#AA4499"),
 )
-# One marker more than there are colours, so that the pairs do not repeat when the colours do.
-_MARKERS = "osD^vP<>*Xh"
+USUAL_VARIANTS = (
+    *(REFERENCE, "10D:90S", "10D:30S:60H", "5D:5S:90H", "1D:99H"),
+    *("1D:99H+W", "100S", "auto", "iterative", "10D:10S:80H"),
+)
+"""These take the colours in order. Any other variant's follows from its name."""
+_MARKERS, _OTHER_MARKERS = "osD^vP<>*X", "hpd8H"
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,16 @@ def variant_looks(campaign: Campaign, colours: Sequence[str] = COLOURS) -> dict[
     variants = [REFERENCE, *campaign.variants]
     for study in (*campaign.fits.values(), *campaign.scaling.values()):
         variants += campaign.variants_of(study)
-    return {
-        variant: Look(colours[index % len(colours)], _MARKERS[index % len(_MARKERS)])
-        for index, variant in enumerate(dict.fromkeys(variants))
-    }
+    return {variant: _look(variant, colours) for variant in variants}
+
+
+def _look(variant: str, colours: Sequence[str]) -> Look:
+    if variant in USUAL_VARIANTS:
+        index = USUAL_VARIANTS.index(variant)
+        return Look(colours[index % len(colours)], _MARKERS[index])
+    hue, shade, marker, *_ = sha256(variant.encode()).digest()
+    colour = to_hex(hsv_to_rgb(hue / 256, 0.9, 0.65 + 0.3 * shade / 255)).upper()
+    return Look(colour, _OTHER_MARKERS[marker % len(_OTHER_MARKERS)])
 
 
 def wrapped(title: str, width: int) -> str:

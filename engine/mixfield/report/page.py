@@ -22,11 +22,13 @@ def write_page(campaign: Campaign, page: Path, templates: Path, processes: int) 
     for name in ("page.html", "figures.mplstyle"):
         if not (templates / name).is_file():
             raise InputError(f"{templates / name} is missing: copy it from a new campaign's reports folder")
+    campaign = campaign.chosen()
     style = read_style(templates / "figures.mplstyle")
     tidy, looks = read_tables(page.parent / "tables"), variant_looks(campaign, style.colours)
     verdict, seeds = verdict_table(tidy), seed_table(campaign, tidy)
     design, studies = list(design_tables(campaign, tidy)), list(sections(campaign, tidy, looks))
     plots = [plot for study in studies for plot in study.plots]
+    headline = next((plot for plot in plots if plot.name.endswith(".times")), None)
     tables = [*filter(None, [verdict]), *design, *(each for study in studies for each in study.tables), seeds]
     images = save_plots(plots, page.parent / "figures", style, processes)
     save_tables(tables, page.parent / "report-tables")
@@ -45,6 +47,7 @@ def write_page(campaign: Campaign, page: Path, templates: Path, processes: int) 
         config=yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True),
         statuses=tidy["fits"]["status"].value_counts().to_dict(),
         machines=tidy["provenance"][["hardware", "versions"]].drop_duplicates().to_dict("records"),
+        headline=headline,
         verdict=verdict,
         design=design,
         studies=studies,

@@ -20,7 +20,8 @@ _TEXT = {
     "speedups": text_columns(TimingRow),
     "variograms": [*CELL, "curve"],
     "maps": ["map", "tiles"],
-    "provenance": ["file", "versions", "hardware", "notes"],
+    "provenance": ["file", "versions", "hardware", "notes", "own_units"],
+    "verdicts": [*CELL, "tied"],
 }
 _LATER_COLUMNS: dict[str, dict[str, Any]] = {
     "fits": {
@@ -29,7 +30,18 @@ _LATER_COLUMNS: dict[str, dict[str, Any]] = {
         "known_errors": False,
         "cokriged": False,
         "transform": "",
+        "reference": "100D",
+        "own_range_se": math.nan,
     },
+    "speedups": {"reference": "100D", "extrapolated": False},
+    "verdicts": {
+        "reference": "100D",
+        "extrapolated": False,
+        "too_small": False,
+        "tied": "",
+        "gain_from": math.nan,
+    },
+    "provenance": {"own_units": ""},
     "points": {"dimensions": 2, "time": math.nan},
 }
 """What these hold in tables that release 1 gathered, from which a report may be drawn again."""

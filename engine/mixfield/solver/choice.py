@@ -10,6 +10,10 @@ from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE, Compute
 _FAST_FROM, _DIRECT_FROM = 8000, 25_000
 # This many replicates double the iterative solver's work, and add little to the Cholesky's.
 _REPLICATES_TO_DOUBLE = 20
+_TIGHTER = 4
+
+LARGEST_FP64_REFERENCE = 20_000
+"""Beyond this n, a check against 100D takes as long as a hundred iterative evaluations."""
 
 
 def has_fast_products(sites: Sites) -> bool:
@@ -28,6 +32,11 @@ def solver_for(compute: Compute, n: int, replicates: int = 1, fast: bool = True)
 def unless_asked(compute: Compute) -> Compute:
     """For work whose results must stay what they were: the Cholesky, unless the other solver is named."""
     return replace(compute, solver=CHOLESKY) if compute.solver == AUTO else compute
+
+
+def tighter(compute: Compute) -> Compute:
+    """The reference where 100D is too large to run."""
+    return replace(compute.in_variant(ITERATIVE), tolerance=compute.tolerance / _TIGHTER)
 
 
 def in_fp64(compute: Compute) -> Compute:

@@ -6,7 +6,7 @@ from functools import partial
 from mixfield.linalg.bands import default_tile_size
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
-from mixfield.solver.choice import has_fast_products, solver_for
+from mixfield.solver.choice import has_fast_products, solver_for, tighter
 from mixfield.solver.cholesky.automatic import WHITENING_PAYS_FROM
 from mixfield.solver.cholesky.solver import CholeskySolver
 from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE, Compute
@@ -51,6 +51,13 @@ def make_solver(
     iterative = partial(IterativeSolver, sites, compute, near)
     despite_rounding = not searching or len(sites) <= _MOST_SEARCHED_IN_ROUNDING
     return WithReserve(iterative, cholesky, despite_rounding) if compute.solver == AUTO else iterative()
+
+
+def make_reference(sites: Sites, compute: Compute, typical: Correlation, neighbours: int) -> Solver:
+    """To check an iterative evaluation that had these settings and neighbours, by another U."""
+    from mixfield.solver.iterative.solver import IterativeSolver
+
+    return IterativeSolver(sites, tighter(compute), typical.coordinates(sites.points), neighbours)
 
 
 def make_approximate(sites: Sites, compute: Compute, solver: str, typical: Correlation | None) -> Approximate:

@@ -4,13 +4,15 @@ import math
 from dataclasses import dataclass, replace
 
 from mixfield.campaign.cluster.site import Nodes
+from mixfield.campaign.config.campaign import is_beyond
 from mixfield.campaign.config.fitted_model import estimated
 from mixfield.campaign.config.kinds import Section
+from mixfield.campaign.config.sources import Process
 from mixfield.campaign.jobs import FitJob, SimulateJob, TimingJob
 from mixfield.inference.settings import PARAMETERS, Compute
 from mixfield.linalg.bands import Bands, default_tile_size
 from mixfield.linalg.grid import parse_grid, squarest
-from mixfield.solver.choice import in_fp64
+from mixfield.solver.choice import in_fp64, tighter
 from mixfield.solver.compute import AUTO, ITERATIVE
 from mixfield.solver.iterative import efforts
 from mixfield.solver.memory import bytes_needed
@@ -20,6 +22,14 @@ _SPEEDS = {"cpu": {"D": 1, "S": 2, "H": 2, "B": 2}, "cuda": {"D": 1, "S": 1, "H"
 _FLOPS_TO_GENERATE_AN_ENTRY = 500
 _ITERATIVE_FLOPS_FOR_A_POINT = 2e7
 """As many as the Cholesky would do in that time, for a smooth field or one with a nugget."""
+_FIELDS_TO_DOUBLE = 30
+"""This many fields double the time of an iterative evaluation."""
+_FIELDS_IN_A_SIMULATION, _EVALUATIONS_TO_KRIGE, _EVALUATIONS_FOR_MLOE, _EVALUATIONS_IN_A_REFERENCE = (
+    4,
+    3,
+    3,
+    3,
+)
 _SECONDS_FOR_A_TILE = 2e-5
 _KEPT_ON_DOUBLING = 0.95
 """The efficiency that is left each time the cores or GPUs double."""
@@ -112,26 +122,53 @@ class Work:
 def work_of(job: Section, n: int, targets: int) -> Work:
     """`n` counts a fit's held-out `targets` too. The first arithmetic is the one that sizes the job."""
     model = job.process.true_model if isinstance(job, SimulateJob) else getattr(job, "model", None)
+    beyond = is_beyond(n, getattr(job, "largest_cholesky", None))
     n *= 2 if model and model.cokrige else 1
     if isinstance(job, SimulateJob):
-        fp64 = Compute(precision="100D", device=job.device)
-        return Work(n, ((fp64, 1),), job.last - job.first + 1)
+        fields, fp64 = job.last - job.first + 1, Compute(precision="100D", device=job.device)
+        return Work(n, (_simulation(job.process, fields, fp64),), fields)
     if isinstance(job, TimingJob):
         # With `optimisations`: also no lookahead, the bound, and on GPUs the other mapping, twice.
         runs = 1 if not job.optimisations else 5 if job.computes[0].device == "cuda" else 3
-        timed = ((compute, runs * job.repeat) for compute in (*job.computes, job.computes[0]))
+        fields = job.fields.replicates if job.fields else 1
+        timed = [
+            (compute, runs * job.repeat * _for_fields(compute, fields))
+            for compute in (*job.computes, job.computes[0])
+            if compute.solver == ITERATIVE or not beyond
+        ]
+        timed += [
+            (tighter(compute), _EVALUATIONS_IN_A_REFERENCE * count) for compute, count in timed * beyond
+        ]
         if job.fields is None:
             return Work(max(1, n - targets), tuple(timed), 1)
-        return Work(n, ((job.computes[0], 1), *timed), job.fields.replicates)
+        return Work(n, (*timed, _simulation(job.fields.process, fields, job.computes[0])), fields)
     if not isinstance(job, FitJob):
         raise TypeError(f"a {type(job).__name__} factors no matrix")
     fits, method = job.last - job.first + 1, job.search.method
     n = max(1, n - targets)
     # Kriging factors once more, and solves for each target in n^2 operations.
-    each = min(_factorizations(job), job.search.max_evaluations) + 1 + 3 * targets / n
-    count = fits * each + _FACTORIZATIONS_OF_A_FUSED_GRID * (method == "fused")
-    checks = ((in_fp64(job.compute), fits + 1),) * job.verify
-    return Work(n, ((job.compute, count), *checks), fits, targets, searches=fits)
+    kriging = 1 + 3 * targets / n
+    if job.compute.solver == ITERATIVE:
+        kriging = _EVALUATIONS_TO_KRIGE + _EVALUATIONS_FOR_MLOE * job.verify
+    count = fits * (min(_factorizations(job), job.search.max_evaluations) + kriging)
+    count += _FACTORIZATIONS_OF_A_FUSED_GRID * _for_fields(job.compute, fits) * (method == "fused")
+    check = (
+        (tighter(job.compute), _EVALUATIONS_IN_A_REFERENCE * fits)
+        if beyond
+        else (in_fp64(job.compute), fits + 1)
+    )
+    return Work(n, ((job.compute, count), *[check] * job.verify), fits, targets, searches=fits)
+
+
+def _for_fields(compute: Compute, fields: int) -> float:
+    """An evaluation that these fields share, against that of one."""
+    return 1 + (fields - 1) / _FIELDS_TO_DOUBLE if compute.solver == ITERATIVE else 1
+
+
+def _simulation(process: Process, fields: int, fp64: Compute) -> tuple[Compute, float]:
+    if process.solver == ITERATIVE:
+        return Compute(solver=ITERATIVE), math.ceil(fields / _FIELDS_IN_A_SIMULATION)
+    return fp64, 1
 
 
 def _factorizations(job: FitJob) -> int:

@@ -23,6 +23,8 @@ from mixfield.campaign.config.kinds import (
 from mixfield.campaign.config.sources import Dataset, Scenario
 from mixfield.campaign.config.sweeps import MOST_CASES, Case, Sweep, spread
 from mixfield.inference.settings import Compute, Search
+from mixfield.solver.choice import LARGEST_FP64_REFERENCE
+from mixfield.solver.compute import ITERATIVE
 
 
 class Study(Section):
@@ -44,6 +46,11 @@ class Study(Section):
     """By default the campaign's, where scenarios' fields are simulated all the same."""
     repeat: Count = 3
     """Timed evaluations of each variant, of which the fastest counts."""
+    largest_cholesky: Size | None = None
+    """Above this n only `iterative` runs, and a tighter run of it is the reference in place of 100D.
+
+    By default there is no limit, or 20,000 if `iterative` is the only variant.
+    """
     sweep: Sweep = Field(default_factory=dict)
     """Lists of values, by the key that they replace. The study runs every combination."""
 
@@ -151,6 +158,8 @@ class Campaign(Section):
     """Studies of estimation and prediction, by name."""
     scaling: dict[Name, Scaling] = Field(default_factory=dict)
     """Studies of speed, by name. A campaign needs a study of one kind or the other."""
+    only: Name | Distinct[Name] | None = None
+    """Run and report these studies alone, as with `--config only=real`. Other results are kept."""
 
     @property
     def sources(self) -> dict[str, Scenario | Dataset]:
@@ -158,6 +167,27 @@ class Campaign(Section):
 
     def variants_of(self, study: Study) -> list[str]:
         return study.variants or self.variants
+
+    def largest_cholesky_of(self, study: Study) -> int | None:
+        alone = self.variants_of(study) == [ITERATIVE]
+        return study.largest_cholesky or (LARGEST_FP64_REFERENCE if alone else None)
+
+    def variants_at(self, study: Study, n: int | None) -> list[str]:
+        """Those that run at this n, which is None for a dataset that must be read to count its points."""
+        return [ITERATIVE] if is_beyond(n, self.largest_cholesky_of(study)) else self.variants_of(study)
+
+    def chosen(self) -> Self:
+        """Without the studies that `only` leaves out, or the data that those alone use."""
+        if self.only is None:
+            return self
+        studies = {self.only} if isinstance(self.only, str) else set(self.only)
+        data = {each for name in studies for each in (self.fits | self.scaling)[name].names}
+        wanted = {"scenarios": data, "datasets": data, "fits": studies, "scaling": studies}
+        kept = {
+            key: {name: each for name, each in getattr(self, key).items() if name in names}
+            for key, names in wanted.items()
+        }
+        return self.model_copy(update=kept)
 
     def cases_of(self, study: _Study) -> list[Case[_Study]]:
         return list(spread(study, study.sweep, {name: self.sources[name] for name in study.names}))
@@ -168,6 +198,13 @@ class Campaign(Section):
             raise ValueError("fits and scaling are both empty, so there is nothing to run")
         _check_folders("scenarios and datasets", [*self.scenarios, *self.datasets])
         _check_folders("fits and scaling", [*self.fits, *self.scaling])
+        studies = self.fits | self.scaling
+        _check_defined("only", [self.only] if isinstance(self.only, str) else self.only or [], list(studies))
+        for name, study in studies.items():
+            if study.largest_cholesky and ITERATIVE not in self.variants_of(study):
+                raise ValueError(
+                    f"{name} has largest_cholesky, above which only iterative runs: add that variant"
+                )
         self._check_sweeps()
         for name, scaling in self.scaling.items():
             _check_defined(f"scaling.{name}.scenarios", scaling.scenarios, list(self.scenarios))
@@ -177,6 +214,10 @@ class Campaign(Section):
             for case in self._checked_cases(f"fits.{name}", arm):
                 try:
                     check_search(case.study.model.resolve(case.source), case.study.method, case.source)
+                    if arm.largest_cholesky and self.variants_of(arm)[1:] and case.source.points is None:
+                        raise ValueError(
+                            "largest_cholesky needs the size of the data: give the dataset a subset"
+                        )
                 except ValueError as error:
                     where = case.data + f" with {case.label}" * bool(case.label)
                     raise ValueError(f"fits.{name}.model, on {where}: {error}") from None
@@ -203,6 +244,10 @@ class Campaign(Section):
             return self.cases_of(study)
         except ValueError as error:
             raise ValueError(f"{key}.sweep.{error}") from None
+
+
+def is_beyond(n: int | None, largest_cholesky: int | None) -> bool:
+    return n is not None and largest_cholesky is not None and n > largest_cholesky
 
 
 def _check_defined(key: str, names: list[str], defined: list[str]) -> None:

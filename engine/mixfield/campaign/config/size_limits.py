@@ -25,7 +25,8 @@ MOST_VALUES_IN_A_JOB = 10**11
 _MOST_IN_A_TABLE = 2**63 - 1
 
 IN_A_CONFIG = Remedies(
-    points="lower `n`, `sizes` or `subset` in the config to {} or less",
+    points="lower `n`, `sizes` or `subset` in the config to {} or less, or use the variant "
+    "`iterative` with `largest_cholesky` and a scenario's `solver: iterative`",
     replicates="lower `batch_size`, or a scaling study's `replicates`, to {} or less",
     ranks="run the campaign on a cluster, with more `ranks` if the config sets them",
     has_solver_flag=False,
@@ -37,8 +38,10 @@ def as_argument(campaign: Campaign) -> str:
     return campaign.model_dump_json(exclude_defaults=True)
 
 
-def check_size(campaign: Campaign, batch_size: Callable[[int | None, str], int], block: int) -> None:
-    """`batch_size` gives the default for n and a method, and `block` is the replicates in a simulation."""
+def check_size(
+    campaign: Campaign, batch_size: Callable[[int | None, str], int], block: Callable[[Scenario], int]
+) -> None:
+    """`batch_size` gives the default for n and a method, and `block` the replicates in a simulation."""
     if (size := len(as_argument(campaign).encode())) > MOST_CONFIG_BYTES:
         raise InputError(
             f"the config is {size:,} bytes as JSON, and the most is {MOST_CONFIG_BYTES:,}: "
@@ -51,7 +54,7 @@ def check_size(campaign: Campaign, batch_size: Callable[[int | None, str], int],
             batches = files = held = 1
             if isinstance(case.source, Scenario):
                 size = arm.batch_size or batch_size(case.source.n, case.study.method)
-                batches, files = -(-arm.replicates // size), -(-arm.replicates // block)
+                batches, files = -(-arm.replicates // size), -(-arm.replicates // block(case.source))
                 held = min(size, arm.replicates)
             with _naming(f"fits.{name}", case.data, case.label):
                 _check_fits(case, held, campaign.holdout)

@@ -105,6 +105,8 @@ class Process(Section):
     """The known standard deviation of a measurement error that is added to each value, the same for all."""
     mean: Number = 0.0
     """With a Box-Cox `power`, the mean on the normal scale. It keeps the field away from -1 / power."""
+    solver: Literal["cholesky", "iterative"] = "cholesky"
+    """How fields are simulated. `iterative` needs no matrix, and gives other fields of the same law."""
 
     @property
     def true_model(self) -> Model:
@@ -125,7 +127,7 @@ class Process(Section):
 
 
 class Scenario(Process, Bounds):
-    """Zero-mean fields in the unit square, simulated in FP64 at one set of locations.
+    """Zero-mean fields in the unit square, simulated at one set of locations.
 
     They are anisotropic if `theta` has an `angle` and a `ratio`. They vary in time if it has a `time_scale`,
     or if the kernel is one of space and time. Each location then has one time, uniform from 0 to 1.
@@ -134,6 +136,10 @@ class Scenario(Process, Bounds):
 
     n: Size
     """The number of locations, held-out ones included."""
+
+    @property
+    def points(self) -> int:
+        return self.n
 
 
 def _position_or_label(choice: object) -> object:
@@ -297,3 +303,8 @@ def in_config_words(message: str) -> str:
 
 class Dataset(Extract, Bounds):
     """One real field. The steps are: read, log, subset, detrend, split, scale."""
+
+    @property
+    def points(self) -> int | None:
+        """Held-out ones included. None if the files must be read to count them."""
+        return None if self.test else self.subset

@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from mixfield.campaign.config.campaign import is_beyond
 from mixfield.campaign.jobs import FitJob
 from mixfield.campaign.steps.prediction import Predictor
+from mixfield.campaign.steps.reference import checked
 from mixfield.campaign.steps.rows import FitRow, parameter_columns, to_dataset
 from mixfield.campaign.steps.sample import Sample
 from mixfield.campaign.steps.truths import true_values
@@ -15,6 +17,7 @@ from mixfield.inference.fitted import Fit
 from mixfield.inference.fitting import fit_replicates
 from mixfield.inference.journal import Journal
 from mixfield.solver.choice import unless_asked
+from mixfield.solver.compute import ITERATIVE
 
 
 def fit_batch(
@@ -31,6 +34,7 @@ def fit_batch(
         replace(unless_asked(job.compute), threads=threads, grid=grid),
         parameter_columns(job.model.parameters),
     )
+    beyond = is_beyond(len(sample.locations), job.largest_cholesky)
     fits = fit_replicates(
         observed.locations,
         observed.values,
@@ -41,12 +45,16 @@ def fit_batch(
         time=observed.time,
         error=observed.error,
         cokrige=observed.cokrige,
-        verify=job.verify,
+        verify=job.verify and not beyond,
         progress=progress,
         journal=journal,
     )
-    predictor = Predictor(sample, job.model, compute, job.verify, {} if journal is None else journal)
+    journal = {} if journal is None else journal
+    fits = [checked(fit, journal) for fit in fits] if beyond else fits
+    predictor = Predictor(sample, job.model, compute, job.verify, journal)
     rows = [_row(job, sample, index, fit, threads) for index, fit in enumerate(fits)]
+    for row in rows * beyond:
+        row.reference = ITERATIVE
     count = int(sample.held_out.sum())
     means, variances = np.full((2, len(fits), count + len(predictor.nodes)), np.nan)
     normal = np.full((len(fits), count), np.nan)
@@ -88,6 +96,7 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         "fp64_loglik": None if fit.loglik is None or fit.fp64_error is None else fit.loglik - fit.fp64_error,
         "microergodic": fit.microergodic,
         "microergodic_se": fit.microergodic_error,
+        "own_range_se": sample.units.range_error(fit),
         **(fit.theta or {}),
         **{f"{name}_se": error for name, error in fit.standard_errors.items()},
         **{f"true_{name}": value for name, value in true_values(sample, job.model).items()},

@@ -12,6 +12,7 @@ from mixfield.inference.results import Simulation
 from mixfield.inference.settings import Compute
 from mixfield.inference.simulation import check_simulation, simulate_at
 from mixfield.model.kernels import KERNELS
+from mixfield.solver.compute import ITERATIVE
 from mixfield.solver.remedies import advising
 
 
@@ -33,6 +34,8 @@ def simulate_fields(
     seed: int, scenario: str, process: Process, n: int, seeds: list[int], compute: Compute
 ) -> Simulation:
     model = process.true_model
+    if process.solver == ITERATIVE:
+        compute = Compute(solver=ITERATIVE, threads=compute.threads, grid=compute.grid)
     with advising(IN_A_CONFIG):
         check_simulation(n, len(seeds), model, compute)
     locations = DESIGNS[process.design](n, seed_for(seed, scenario, "locations"), process.dimensions)

@@ -44,6 +44,7 @@ class Row:
     emulated: str = ""
     raised: str = ""
     map: str = ""
+    reference: str = "100D"
 
     def record(self, arithmetic: Arithmetic) -> None:
         self.tile_size = arithmetic.tile_size
@@ -63,6 +64,7 @@ class TimingRow(Row):
     lookahead: int = 1
     gpu_mapping: str = "nested"
     bound: bool = False
+    noise: float = nan
 
 
 @dataclass(kw_only=True)
@@ -109,6 +111,7 @@ class FitRow(Row):
     known_errors: bool = False
     cokriged: bool = False
     transform: str = ""
+    own_range_se: float = nan
 
 
 def columns(kind: type[Row]) -> list[str]:

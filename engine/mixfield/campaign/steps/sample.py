@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from mixfield.arrays import Floats
 from mixfield.campaign.config.kinds import Section
 from mixfield.campaign.config.sources import implied_model
+from mixfield.campaign.steps.units import Units
 from mixfield.data.output import open_netcdf, write_netcdf
 from mixfield.data.sampling import holdout
 from mixfield.inference.settings import Model
@@ -50,6 +51,7 @@ class Sample:
     true_kernel: str = ""
     true_theta: dict[str, float] = field(default_factory=dict)
     notes: str = ""
+    units: Units = field(default_factory=Units)
 
     @property
     def true_model(self) -> Model:
@@ -118,6 +120,7 @@ def write_sample(sample: Sample, path: Path, job: Section) -> None:
             "true_kernel": sample.true_kernel,
             "true_theta": json.dumps(sample.true_theta),
             "notes": sample.notes,
+            "own_units": sample.units.to_json(),
         },
     )
     for name, dimensions in _OPTIONAL.items():
@@ -149,4 +152,5 @@ def read_sample(paths: Sequence[Path], first: int, last: int) -> Sample:
         true_kernel=shared.attrs["true_kernel"],
         true_theta=json.loads(shared.attrs["true_theta"]),
         notes=shared.attrs["notes"],
+        units=Units.from_json(shared.attrs.get("own_units", "")),
     )

@@ -1,6 +1,7 @@
 """Take a dataset's field from its files: subset, transform, split and scale."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from mixfield.campaign.dataset_files import locate, obtained
 from mixfield.campaign.jobs import SubsetJob
 from mixfield.campaign.steps.sample import Sample
 from mixfield.campaign.steps.seeds import seed_for
+from mixfield.campaign.steps.units import Units
+from mixfield.data.description import Attributes, holds_dates
 from mixfield.data.observations import Observations
 from mixfield.data.splits import read_split
 from mixfield.data.transforms import scale_to_unit_square, standardise
@@ -30,6 +33,30 @@ def _check_named(extract: Extract, points: Observations) -> None:
                 f"the file holds {what}: add `{key}: {names[key] or key}`. To fit without them, also add "
                 f"`{key}: false` to the study's `model`"
             )
+
+
+def _label(name: str, about: Attributes) -> str:
+    units = "days since 1970" if holds_dates(about) else about.get("units", "")
+    return name + f" ({units})" * (units not in ("", "1"))
+
+
+def _units(extract: Extract, points: Observations) -> Units:
+    about = points.description
+    axes = zip(
+        about.names or "xyz"[: points.locations.shape[1]], [*about.coordinates, {}, {}, {}], strict=False
+    )
+    value = _label(about.quantity.get("long_name", extract.value or "value"), about.quantity)
+    labels = [*(_label(name, each) for name, each in axes), value]
+    units = Units(plane=about.planes[0] if about.planes else [], labels=labels)
+    if not extract.scale:
+        return units
+    return replace(
+        units,
+        origin=points.locations.min(axis=0).tolist(),
+        side=float(np.ptp(points.locations, axis=0).max()),
+        centre=float(np.nanmean(points.values)),
+        spread=float(np.nanstd(points.values)),
+    )
 
 
 def subset_sample(job: SubsetJob) -> Sample:
@@ -63,4 +90,5 @@ def subset_sample(job: SubsetJob) -> Sample:
         time=points.time,
         error=errors,
         notes=f"Reading {job.name}: {'; '.join(points.notes)}.",
+        units=_units(extract, points),
     )

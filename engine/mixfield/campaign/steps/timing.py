@@ -1,5 +1,6 @@
 """Time the log-likelihood in each variant, and measure its error against FP64."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,29 +11,40 @@ import xarray as xr
 
 from mixfield.arrays import Floats
 from mixfield.bench.race import Trial, time_evaluations
+from mixfield.campaign.config.campaign import is_beyond
 from mixfield.campaign.jobs import Fields, TimingJob
 from mixfield.campaign.steps.fields import field_seeds, simulate_fields, true_theta
+from mixfield.campaign.steps.reference import UNCHECKED
 from mixfield.campaign.steps.rows import FITS, TimingRow, to_dataset
 from mixfield.campaign.steps.sample import read_sample
 from mixfield.data.output import open_netcdf
-from mixfield.errors import NotPositiveDefiniteError, OutOfToleranceError
-from mixfield.inference.likelihood import loglik_replicates
+from mixfield.errors import NotPositiveDefiniteError, NumericalError, OutOfToleranceError, TooLargeError
+from mixfield.inference.likelihood import loglik_replicates, tighter_logliks
+from mixfield.inference.problem import Problem
 from mixfield.inference.results import Arithmetic
 from mixfield.inference.settings import Compute, Model, Theta
 from mixfield.linalg.bands import default_tile_size
 from mixfield.solver.choice import unless_asked
+from mixfield.solver.compute import ITERATIVE
 from mixfield.solver.limits import allowed_cores, usable_cores
 from mixfield.solver.placement import ranks_for
+
+# Seconds. A longer evaluation outlasts a slow spell of the machine.
+_SPELL = 60.0
 
 
 @dataclass(frozen=True)
 class _Timed:
-    """What is evaluated. `theta` is None if the fit that was to give it has no estimate."""
+    """What is evaluated. `theta` is None if the fit that was to give it has no estimate.
+
+    `points` counts any held-out ones too.
+    """
 
     locations: Floats
     values: Floats
     seeds: Sequence[int]
     theta: Theta | None
+    points: int
     covariates: Floats | None = None
     time: Floats | None = None
     error: Floats | None = None
@@ -47,7 +59,7 @@ class _Timed:
 
 
 def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Sequence[Path] = ()) -> xr.Dataset:
-    """One row for each variant, schedule and field. The first variant is the FP64 reference."""
+    """One row for each variant, schedule and field. The first variant is 100D, though it may not be run."""
     computes = [replace(unless_asked(compute), threads=threads, grid=grid) for compute in job.computes]
     timed = _simulated(job.data, job.fields, computes[0]) if job.fields else _fitted(job.model, *inputs)
     timer = _Timer(job, timed, threads, _cores_of(grid))
@@ -55,10 +67,11 @@ def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Seque
         [rows for compute in computes for rows in timer.schedules(compute)]
         for _ in range(_passes(len(timed.locations)))
     ]
-    timings = [min(tries, key=_seconds) for tries in zip(*passes, strict=True)]
+    timings = [_fastest(tries) for tries in zip(*passes, strict=True)]
     # A reference that met a slow spell would inflate every speed-up, so it is timed last as well as first.
-    timings[0] = min(timings[0], next(timer.schedules(computes[0])), key=_seconds)
-    for rows in timings:
+    if _seconds(timings[0]) < _SPELL:
+        timings[0] = _fastest([timings[0], next(timer.schedules(computes[0]))])
+    for rows in timings * (not timer.beyond):
         for row, reference in zip(rows, timings[0], strict=False):
             row.fp64_error = row.loglik - reference.loglik
     return to_dataset([row for rows in timings for row in rows])
@@ -66,6 +79,15 @@ def time_variants(job: TimingJob, threads: int, grid: str = "1x1", inputs: Seque
 
 def _seconds(rows: list[TimingRow]) -> float:
     return rows[0].seconds
+
+
+def _fastest(tries: Sequence[list[TimingRow]]) -> list[TimingRow]:
+    """Its noise is how much longer the next fastest evaluation took, as a share."""
+    best, *others = sorted(tries, key=_seconds)
+    if others:
+        noise = float(np.fmin(best[0].noise, _seconds(others[0]) / _seconds(best) - 1))
+        return [replace(row, noise=noise) for row in best]
+    return best
 
 
 def _passes(n: int) -> int:
@@ -82,6 +104,7 @@ def _simulated(name: str, fields: Fields, compute: Compute) -> _Timed:
         simulated.values,
         seeds,
         theta,
+        fields.n,
         None,
         simulated.time,
         simulated.error,
@@ -102,6 +125,7 @@ def _fitted(model: Model, data: Path, fits: Path | None = None) -> _Timed:
         seen.values,
         seen.seeds,
         theta or None,
+        len(sample.locations),
         seen.covariates,
         seen.time,
         seen.error,
@@ -126,10 +150,19 @@ class _Timer:
     threads: int
     cores: int
 
+    @property
+    def beyond(self) -> bool:
+        """Whether the data are too many for the Cholesky."""
+        return is_beyond(self.timed.points, self.job.largest_cholesky)
+
     def schedules(self, compute: Compute) -> Iterator[list[TimingRow]]:
         """The study's own, and then those of the paper's Figure 8 that can differ from it."""
+        if self.beyond and compute.solver != ITERATIVE:
+            message = f"the study's largest_cholesky is {self.job.largest_cholesky}"
+            yield [replace(self._row(compute, 0), status="not_run", message=message)]
+            return
         if (theta := self.timed.theta) is None:
-            message = "the 100D fit of the first field has no estimate to evaluate at"
+            message = "the fit of the first field has no estimate to evaluate at"
             yield [replace(self._row(compute, 0), status="no_estimate", message=message)]
             return
         yield (rows := self._time(compute, theta))
@@ -163,7 +196,19 @@ class _Timer:
         for row, result in zip(rows, results, strict=True):
             row.loglik = result.loglik
             _record(row, result.seconds, result.arithmetic)
-        return rows
+        return self._checked(rows, compute, theta, results[0].arithmetic) if self.beyond else rows
+
+    def _checked(
+        self, rows: list[TimingRow], compute: Compute, theta: Theta, used: Arithmetic
+    ) -> list[TimingRow]:
+        timed = self.timed
+        beside = timed.covariates, timed.time, timed.error, timed.cokrige
+        problem = Problem(timed.locations, timed.values, self.job.model, *beside)
+        try:
+            values = tighter_logliks(problem, theta, compute, used.neighbours)
+        except (NumericalError, TooLargeError) as error:
+            return [replace(row, message=UNCHECKED + str(error)) for row in rows]
+        return [replace(row, fp64_error=row.loglik - value) for row, value in zip(rows, values, strict=True)]
 
     def _bound(self, compute: Compute, theta: Theta) -> TimingRow:
         """Without its 16-bit products the factor is wrong, so this has a time and no log-likelihood."""
@@ -203,11 +248,13 @@ class _Timer:
             cores=float(self.cores),
             lookahead=compute.lookahead,
             gpu_mapping=compute.gpu_mapping,
+            reference=ITERATIVE if self.beyond else "100D",
         )
 
 
 def _record(row: TimingRow, seconds: tuple[float, ...], arithmetic: Arithmetic) -> None:
-    row.seconds = min(seconds)
+    row.seconds, *others = sorted(seconds)
+    row.noise = others[0] / row.seconds - 1 if others else math.nan
     # A Cholesky factorization's n^3 / 3 operations, over the time of the whole evaluation.
     row.flops = row.n**3 / 3 / row.seconds
     row.record(arithmetic)

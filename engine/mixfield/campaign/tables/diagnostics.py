@@ -36,7 +36,7 @@ def diagnose(plan: Plan, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
         if isinstance(job := step.job, FitJob) and job.data in plan.campaign.datasets:
             key: Key = (job.arm, job.data, job.case)
             models[key] = job.model
-            files[key][job.compute.precision] = Path(plan.folder, "fits", f"{path}.nc")
+            files[key][job.compute.variant] = Path(plan.folder, "fits", f"{path}.nc")
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
     for key, rows in groups(fits[fits["true_kernel"] == ""], FACET):
         sample = read_sample(

@@ -13,6 +13,7 @@ from mixfield.campaign.steps import sample
 from mixfield.campaign.steps.rows import FITS, TIMINGS, FitRow, TimingRow, defaults, parameter_columns
 from mixfield.campaign.tables.diagnostics import diagnose
 from mixfield.campaign.tables.pairs import pair_fits, summarise_pairs
+from mixfield.campaign.tables.remembered_rows import RememberedRows
 from mixfield.campaign.tables.result_files import read_results
 from mixfield.campaign.tables.speedups import summarise_timings
 from mixfield.campaign.tables.summaries import count_statuses, summarise_estimates, summarise_scores
@@ -30,7 +31,8 @@ def gather(plan: Plan, processes: int = 1) -> dict[str, pd.DataFrame]:
     def read(stage: str, steps: Mapping[str, Step], kind: str, columns: dict[str, object]) -> pd.DataFrame:
         jobs = {f"{stage}/{name}.nc": step.job for name, step in steps.items()}
         paths = {Path(plan.folder, file): job for file, job in jobs.items()}
-        rows, stamps = read_results(paths, kind, columns, processes)
+        remembered = RememberedRows(Path(plan.folder, ".gathered", f"{stage}.json"))
+        rows, stamps = read_results(paths, kind, columns, remembered, processes)
         provenance.extend({"file": file, **stamp} for file, stamp in zip(jobs, stamps, strict=True))
         return rows
 

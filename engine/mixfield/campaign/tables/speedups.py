@@ -1,21 +1,27 @@
 """Speed-ups over 100D, which are ratios within one timing job."""
 
+import numpy as np
 import pandas as pd
+from scipy.optimize import nnls
 
 from mixfield.campaign.tables.summaries import FACET
 
 _JOB = [*FACET, "n", "ranks"]
 _KEPT = ["status", "seconds", "flops", "threads", "cores", "grid", "gpus", "bytes_sent"]
-_ARITHMETIC = ["tile_size", "realised", "emulated", "raised", "map"]
+_ARITHMETIC = ["tile_size", "realised", "emulated", "raised", "map", "reference", "noise"]
 
 
 def summarise_timings(timings: pd.DataFrame) -> pd.DataFrame:
     """A row for each job, variant and schedule. A job's first row is 100D, in the study's own schedule."""
     keys = [*_JOB, "variant", "schedule"]
+    timings = _with_extrapolated(timings)
     first = timings.groupby(_JOB)[["seconds", "lookahead"]].transform("first", skipna=False)
     rows = timings.assign(
         schedule=list(map(_schedule, timings["lookahead"], timings["gpu_mapping"], timings["bound"])),
         speedup=first["seconds"] / timings["seconds"],
+        extrapolated=(timings["status"] == "not_run")
+        .groupby([timings[key] for key in _JOB])
+        .transform("first"),
         own=(timings["lookahead"] == first["lookahead"])
         & (timings["gpu_mapping"] != "2d")
         & ~timings["bound"].astype(bool),
@@ -24,8 +30,22 @@ def summarise_timings(timings: pd.DataFrame) -> pd.DataFrame:
     )
     squares = rows.groupby(keys)["square"]
     rows = rows.assign(error=squares.transform("mean") ** 0.5, worst=squares.transform("max") ** 0.5)
-    columns = [*keys, "own", "crowded", "speedup", "error", "worst", *_KEPT, *_ARITHMETIC]
+    columns = [*keys, "own", "crowded", "speedup", "error", "worst", *_KEPT, *_ARITHMETIC, "extrapolated"]
     return rows.drop_duplicates(keys)[columns].reset_index(drop=True)
+
+
+def _with_extrapolated(timings: pd.DataFrame) -> pd.DataFrame:
+    """A Cholesky that was not run gets a n^2 + b n^3 seconds, fitted to the three largest sizes that were."""
+    seconds = timings["seconds"].copy()
+    curve = [*FACET, "ranks", "variant", "lookahead", "gpu_mapping", "bound"]
+    for _, rows in timings.groupby(curve) if (timings["status"] == "not_run").any() else ():
+        wanted = rows[rows["status"] == "not_run"]
+        timed = rows[rows["status"] == "done"].drop_duplicates("n").nlargest(3, "n")
+        if len(timed) and len(wanted):
+            powers, largest = np.array([2, 3] if len(timed) > 1 else [3]), timed["n"].max()
+            known, others = ((each[["n"]].to_numpy() / largest) ** powers for each in (timed, wanted))
+            seconds[wanted.index] = others @ nnls(known, timed["seconds"].to_numpy(float))[0]
+    return timings.assign(seconds=seconds)
 
 
 def _schedule(lookahead: int, gpu_mapping: str, bound: bool) -> str:

@@ -4,16 +4,22 @@ Fits share the machine, so their times are never used: a speed-up comes from a t
 """
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 
 import pandas as pd
 
 from mixfield.campaign.config import Scaling
 from mixfield.campaign.plan import REFERENCE, Plan
-from mixfield.campaign.tables.summaries import FACET, groups, of_reference
+from mixfield.campaign.tables.summaries import FACET, Key, groups, of_reference
+from mixfield.solver.compute import ITERATIVE
 
 FINISHED = ["converged", "at_bound"]
+LEAST_NOISE = 0.1
+"""Times that differ by less than this share are a tie, however steady their repeats were."""
+BRIEF = 0.1
+"""Seconds. Shorter evaluations vary by more than the variants differ."""
 
 
 @dataclass(kw_only=True)
@@ -42,6 +48,11 @@ class Verdict:
     variant: str = ""
     speedup: float = math.nan
     emulated: bool = False
+    reference: str = REFERENCE
+    extrapolated: bool = False
+    too_small: bool = False
+    tied: str = ""
+    gain_from: float = math.nan
 
 
 def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -49,16 +60,20 @@ def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, p
     verdicts: list[dict[str, object]] = []
     candidates: list[dict[str, object]] = []
     fitted, timings = dict(groups(fits, FACET)), dict(groups(speedups, FACET))
+    gains = _gains(plan, timings)
     for key, case in plan.cases.items():
         study, timed = case.study, timings.get(key, speedups.iloc[:0])
         if not isinstance(study, Scaling):
             evidence, n, field = "fits", fitted[key]["n"].iloc[0], list(_fitted(fitted[key], study.tolerance))
         elif study.is_plain:
             timed = timed[timed["n"] == (n := timed["n"].max())]
-            evidence, field = "timings", [Candidate(variant=variant) for variant in timed["variant"]]
+            run = timed["variant"][timed["status"] != "not_run"]
+            evidence, field = "timings", [Candidate(variant=variant) for variant in run]
         else:
             continue
         verdict = Verdict(evidence=evidence, n=int(n), tolerance=study.tolerance)
+        verdict.reference = (fitted[key] if evidence == "fits" else timed)["reference"].iloc[0]
+        verdict.gain_from = gains.get(case.data, min(gains.values(), default=math.nan))
         _decide(verdict, field, timed[~timed["crowded"].astype(bool)])
         labels = dict(zip(FACET, key, strict=True))
         verdicts.append(labels | asdict(verdict))
@@ -67,6 +82,35 @@ def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, p
         "verdicts": pd.DataFrame(verdicts, columns=FACET + [each.name for each in fields(Verdict)]),
         "candidates": pd.DataFrame(candidates, columns=FACET + [each.name for each in fields(Candidate)]),
     }
+
+
+def _noise(timed: pd.DataFrame) -> float:
+    """The share by which two of these times may differ by chance."""
+    return max(LEAST_NOISE, float(timed["noise"].astype(float).nlargest(2).sum()))
+
+
+def _gains(plan: Plan, timings: Mapping[Key, pd.DataFrame]) -> dict[str, float]:
+    """For each scenario or dataset, the least n that was timed from which some safe variant beats 100D."""
+    gained: dict[str, dict[int, bool]] = defaultdict(dict)
+    for key, rows in timings.items():
+        rows = rows[rows["own"].astype(bool) & ~rows["crowded"].astype(bool)]
+        for _, job in rows.groupby(["n", "ranks"]):
+            safe = job[
+                (job["worst"] <= plan.cases[key].study.tolerance)
+                & (job["realised"] != job["realised"].iloc[0])
+            ]
+            gains = any(
+                point["speedup"] > 1 + _noise(job.loc[[job.index[0], index]])
+                for index, point in safe.iterrows()
+            )
+            if not math.isnan(seconds := job["seconds"].iloc[0]):
+                sizes, n = gained[plan.cases[key].data], int(job["n"].iloc[0])
+                sizes[n] = sizes.get(n, False) or (gains and seconds >= BRIEF)
+    firsts = {
+        data: [n for n in sizes if all(gains for larger, gains in sizes.items() if larger >= n)]
+        for data, sizes in gained.items()
+    }
+    return {data: min(sizes) for data, sizes in firsts.items() if sizes}
 
 
 def _fitted(fits: pd.DataFrame, tolerance: float) -> Iterator[Candidate]:
@@ -82,8 +126,9 @@ def _fitted(fits: pd.DataFrame, tolerance: float) -> Iterator[Candidate]:
         lost=reference["fp64_loglik"] - fits["fp64_loglik"],
         error=(fits["loglik"] - fits["fp64_loglik"]).abs(),
     )
+    alone = (fits["variant"] == ITERATIVE).all()
     for (variant,), rows in groups(fits, ["variant"]):
-        measures = rows[["lost", "error"]]
+        measures = rows[["error"] if alone else ["lost", "error"]]
         # The first that applies.
         faults = {
             "broke_down": rows["broken"].any(),
@@ -121,7 +166,7 @@ def _add_timing(candidate: Candidate, timed: pd.DataFrame, tolerance: float) -> 
 
 
 def _decide(verdict: Verdict, field: list[Candidate], timed: pd.DataFrame) -> None:
-    if not timed.empty and timed["status"].iloc[0] == "done":
+    if not timed.empty and timed["status"].iloc[0] in ("done", "not_run"):
         for candidate in field:
             _add_timing(candidate, timed, verdict.tolerance)
     elif verdict.evidence == "timings":
@@ -134,7 +179,13 @@ def _decide(verdict: Verdict, field: list[Candidate], timed: pd.DataFrame) -> No
         for each in field
         if each.judgement == "within" and each.speedup > 0 and (each.variant == REFERENCE or not each.plain)
     ]
-    if judgements.get(REFERENCE) != "within":
+    if list(judgements) == [ITERATIVE]:
+        outcomes = {"within": "only", "unchecked": "unchecked"}
+        verdict.outcome = outcomes.get(judgements[ITERATIVE], "none_safe")
+        if verdict.outcome == "only":
+            verdict.variant, verdict.speedup = ITERATIVE, field[0].speedup
+            verdict.extrapolated = verdict.speedup > 0 and bool(timed["extrapolated"].any())
+    elif judgements.get(REFERENCE) != "within":
         verdict.outcome = "no_reference"
     elif "unchecked" in judgements.values() and len(runners) < 2:
         verdict.outcome = "unchecked"
@@ -142,3 +193,12 @@ def _decide(verdict: Verdict, field: list[Candidate], timed: pd.DataFrame) -> No
         winner = max(runners, key=lambda each: each.speedup)
         verdict.outcome, verdict.variant = "fastest", winner.variant
         verdict.speedup, verdict.emulated = winner.speedup, winner.emulated
+        verdict.too_small = bool(timed["seconds"].iloc[0] < BRIEF)
+        tied = [
+            each.variant
+            for each in runners
+            if verdict.too_small
+            or winner.speedup
+            <= each.speedup * (1 + _noise(timed[timed["variant"].isin([winner.variant, each.variant])]))
+        ]
+        verdict.tied = " ".join(tied) * (len(tied) > 1)

@@ -1,5 +1,6 @@
 """A real field: maps of the data and of its kriging, and the checks of its fitted model."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,7 +31,7 @@ def draw_field(points: pd.DataFrame, surface: pd.DataFrame, gridded: bool) -> Fi
     """`surface` has x, y, mean and variance: on a grid, or else at the held-out points."""
     width, height = np.ptp(points["x"]), np.ptp(points["y"])
     shape = float(np.clip(height / width if width else np.inf, 0.25, 1.3))
-    figure, (data, mean, deviation) = panels(3, 3, 1.7 + 3.3 * shape)
+    figure, (data, mean, deviation) = panels(3, 3, 2.1 + 3.3 * shape)
     low, high = points["value"].quantile([0.005, 0.995])
     colours = {"cmap": "viridis", "vmin": low, "vmax": high}
     _scatter(data, points, "value", "Data", "both", **colours)
@@ -43,6 +44,9 @@ def draw_field(points: pd.DataFrame, surface: pd.DataFrame, gridded: bool) -> Fi
         axes.sharey(data)
     for axes in (data, mean, deviation):
         _frame_map(axes, points)
+        axes.set_xlabel(_axis_label(points, "x"), parse_math=False)
+    data.set_ylabel(_axis_label(points, "y"), parse_math=False)
+    figure.supxlabel(textwrap.shorten(_axis_label(points, "value", ""), 120), size="medium", parse_math=False)
     return figure
 
 
@@ -65,7 +69,8 @@ def draw_line(points: pd.DataFrame, surface: pd.DataFrame, gridded: bool) -> Fig
         axes.fill_between(x, mean - reach, mean + reach, color="C0", alpha=0.25, lw=0, label="95% interval")
     else:
         axes.errorbar(x, mean, reach, fmt="_", color="C0", label="kriging mean,\nand 95% interval")
-    axes.set(xlabel="x", ylabel="value")
+    axes.set_xlabel(_axis_label(points, "x"), parse_math=False)
+    axes.set_ylabel(_axis_label(points, "value"), parse_math=False)
     figure.legend(loc="outside right upper", frameon=False, labelspacing=0.9)
     return figure
 
@@ -110,6 +115,11 @@ def draw_checks(variograms: pd.DataFrame, predictions: pd.DataFrame, looks: Mapp
     handles.append(Line2D([], [], label="empirical", color="black", marker="+", linestyle=""))
     figure.legend(handles=handles, loc="outside right upper", frameon=False, labelspacing=0.9)
     return figure
+
+
+def _axis_label(points: pd.DataFrame, column: str, otherwise: str | None = None) -> str:
+    label = str(points[f"{column}_label"].iloc[0]) if f"{column}_label" in points else ""
+    return label or (column if otherwise is None else otherwise)
 
 
 def _line(look: Look) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from mixfield.campaign.config import Scaling
 from mixfield.report.looks import Look, panels
 from mixfield.report.plots.speed import list_breakdowns, mark, show_variants, tick_each
 from mixfield.report.tidy import in_order, split
+from mixfield.solver.compute import ITERATIVE
 
 _CROWDED = "#EFEFEF"
 _SCHEDULES: dict[str, tuple[str, Any, str]] = {
@@ -33,7 +34,8 @@ def with_efficiency(points: pd.DataFrame, study: Scaling) -> pd.DataFrame:
     """
     sizes = {(study.n_at(size, ranks), ranks): size for size in study.sizes for ranks in study.ranks or [1]}
     points = points.assign(size=[sizes[key] for key in zip(points["n"], points["ranks"], strict=True)])
-    rate = (points["flops"] / (points["ranks"] * points["threads"])).mask(points["crowded"])
+    work = points["flops"].mask(points["variant"] == ITERATIVE, points["n"] / points["seconds"])
+    rate = (work / (points["ranks"] * points["threads"])).mask(points["crowded"])
     fewest = rate.where(points["ranks"] == points["ranks"].min())
     first = fewest.groupby([points["facet"], points["size"], points["variant"]]).transform("max")
     return points.assign(efficiency=100 * rate / first)

@@ -1,4 +1,4 @@
-"""Errors against a number that was swept."""
+"""Errors and the accuracy of estimates, against a number that was swept."""
 
 from collections.abc import Mapping
 
@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mixfield.campaign.config.sweeps import swept_values
+from mixfield.campaign.tables.summaries import Z
 from mixfield.report.looks import ALARM, WIDTH, Look, show_decades, wrapped
 from mixfield.report.plots.speed import list_breakdowns, mark, show_variants, tick_each
-from mixfield.report.tidy import facet_title, split
+from mixfield.report.tidy import facet_title, in_order, split
 
 
 def against(rows: pd.DataFrame, key: str) -> pd.DataFrame:
@@ -17,6 +18,36 @@ def against(rows: pd.DataFrame, key: str) -> pd.DataFrame:
     swept = [swept_values(case) for case in rows["case"]]
     values = [float(each.pop(key)) for each in swept]
     return rows.assign(x=values, facet=list(map(facet_title, rows["data"], swept)))
+
+
+def draw_accuracy(estimates: pd.DataFrame, across: str, looks: Mapping[str, Look]) -> Figure:
+    """A row of panels for each parameter, and a curve for each variant along `x`."""
+    parameters, variants = split(estimates, "parameter"), in_order(estimates, "variant")
+    figure = Figure(figsize=(WIDTH, 0.9 + 1.9 * len(parameters)), layout="constrained")
+    grid = figure.subplots(len(parameters), 3, sharex=True, squeeze=False)
+    logarithmic = estimates["x"].min() > 0
+    span = np.ptp(np.log(estimates["x"]) if logarithmic else estimates["x"])
+    for row, (parameter, rows) in zip(grid, parameters.items(), strict=True):
+        for axes, (measure, ideal) in zip(
+            row, {"bias": 0.0, "rmse": 0.0, "coverage": 0.95}.items(), strict=True
+        ):
+            for variant, curve in split(rows.sort_values("x"), "variant").items():
+                step = 0.02 * span * (variants.index(variant) - (len(variants) - 1) / 2)
+                x = curve["x"] * np.exp(step) if logarithmic else curve["x"] + step
+                unit = curve["truth"] if parameter == "microergodic" and measure != "coverage" else 1.0
+                bars, look = Z * curve[f"{measure}_mcse"] / unit, looks[variant]
+                axes.errorbar(
+                    x, curve[measure] / unit, bars, color=look.colour, marker=look.marker, markersize=5
+                )
+            axes.axhline(ideal, color="black", linestyle=":", linewidth=1)
+            tick_each(axes, estimates["x"])
+        row[0].set_ylabel(parameter.replace("_", " "))
+    for top, bottom, title in zip(grid[0], grid[-1], ("Bias", "RMSE", "Coverage"), strict=True):
+        top.set_title(title, fontweight="bold", loc="left")
+        bottom.set_xlabel(across)
+    figure.align_ylabels(grid[:, 0])
+    show_variants(figure, estimates.assign(emulated=""), looks)
+    return figure
 
 
 def draw_trends(

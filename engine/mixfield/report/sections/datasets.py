@@ -6,9 +6,10 @@ from functools import partial
 import pandas as pd
 
 from mixfield.campaign.config import Campaign
+from mixfield.campaign.config.sources import Dataset
 from mixfield.campaign.plan import REFERENCE
 from mixfield.campaign.tables.variograms import MOST_POINTS
-from mixfield.report.exhibits import Exhibit, PageTable, Plot, counts, models, words
+from mixfield.report.exhibits import Exhibit, PageTable, Plot, counts, models, reference_notes, words
 from mixfield.report.looks import Look
 from mixfield.report.plots.fields import draw_checks, draw_field, draw_line
 from mixfield.report.plots.precision_maps import arithmetic_notes
@@ -47,9 +48,9 @@ def dataset_exhibits(
                 f"Fits of {facet}",
                 f"As the paper's Tables 1 and 2. {about} Standard errors are in brackets. Uncertainty is the "
                 "kriging variance at the held-out points. A powered exponential's range is a distance "
-                "raised to the smoothness.",
+                "raised to the smoothness." + _about_scaling(dataset, own["points"]),
                 dataset_table(fits),
-                [*messages, *arithmetic_notes(fits)],
+                [*messages, *arithmetic_notes(fits), *reference_notes(fits)],
             )
     if not tables["residuals"].empty:
         caption = (
@@ -61,6 +62,14 @@ def dataset_exhibits(
         )
 
 
+def _about_scaling(dataset: Dataset, points: pd.DataFrame) -> str:
+    if not dataset.scale:
+        return ""
+    if "x_label" in points and (points["x_label"] != "").all():
+        return " The data were scaled for the fit, and these figures are converted back to their own units."
+    return " These figures are of the scaled data."
+
+
 def _maps(name: str, facet: str, about: str, tables: Tables) -> Plot:
     points, surface, predictions = tables["points"], tables["surfaces"], tables["predictions"]
     if not (gridded := len(surface) > 1):
@@ -69,7 +78,9 @@ def _maps(name: str, facet: str, about: str, tables: Tables) -> Plot:
         surface = pd.merge(predictions[chosen], points[["point", "x", "y"]], on="point")
     on_a_line = bool((points["dimensions"] == 1).all())
     opening = "The values along their one coordinate" if on_a_line else "As the paper's Figure 4"
-    caption = f"{opening}, in the units that were fitted. {about}"
+    known = (points["x_label"] != "").all() if "x_label" in points else False
+    units = "the data's own coordinates and units" if known else "the units that were fitted"
+    caption = f"{opening}, in {units}. {about}"
     if not surface.empty:
         where = "on a grid" + ", near the data" * (not on_a_line) if gridded else "at the held-out points"
         caption += f" Kriging is {words(surface['variant'])}'s, {where}."

@@ -9,6 +9,7 @@ from mixfield.campaign.config.sources import Dataset, Scenario
 from mixfield.report.cells import without_empty
 from mixfield.report.exhibits import PageTable
 from mixfield.report.tidy import Tables, split
+from mixfield.solver.compute import ITERATIVE
 
 
 def design_tables(campaign: Campaign, tables: Tables) -> Iterator[PageTable]:
@@ -18,6 +19,8 @@ def design_tables(campaign: Campaign, tables: Tables) -> Iterator[PageTable]:
             "distance at which correlation falls to 0.05. A study's sweep or sizes replace these values."
         )
         caption += _beyond_the_plane(list(campaign.scenarios.values()))
+        if iterative := [name for name, each in campaign.scenarios.items() if each.solver == ITERATIVE]:
+            caption += f" The iterative solver simulated {', '.join(iterative)}."
         yield PageTable("campaign.scenarios", "Scenarios", caption, _scenarios(campaign), labels=3)
     if campaign.datasets:
         files = split(tables["provenance"], "file")

@@ -17,7 +17,7 @@ SCORES = {
 }
 _OF_A_FIT = {
     "loglik": ("Log-likelihood", "{:.4f}"),
-    "fp64_error": ("Error against FP64", "{:.1e}"),
+    "fp64_error": ("Its error", "{:.1e}"),
     "mspe": ("MSPE", "{:.5g}"),
     "uncertainty_sum": ("Uncertainty, sum", "{:.5g}"),
     "uncertainty_mean": ("Uncertainty, mean", "{:.5g}"),

@@ -10,11 +10,11 @@ from mixfield.campaign.config import Arm, Campaign
 from mixfield.campaign.tables.angles import PERIODS
 from mixfield.campaign.tables.pairs import shifts_in
 from mixfield.campaign.tables.summaries import CELL
-from mixfield.report.exhibits import Exhibit, PageTable, Plot
+from mixfield.report.exhibits import Exhibit, PageTable, Plot, reference_notes
 from mixfield.report.looks import Look
 from mixfield.report.plots.precision_maps import arithmetic_notes
 from mixfield.report.plots.speed import with_places
-from mixfield.report.plots.sweeps import against, draw_trends
+from mixfield.report.plots.sweeps import against, draw_accuracy, draw_trends
 from mixfield.report.sections.datasets import dataset_exhibits
 from mixfield.report.sections.fit_tables import estimate_table, score_table, shift_table, status_table
 from mixfield.report.sections.monte_carlo import CHANGED_MEANING, lacks_truths, monte_carlo_plots
@@ -43,9 +43,14 @@ def fit_exhibits(
         "Every replicate is counted under one status. Every fit that has an estimate is in the figures and "
         "the other tables, whatever its status.",
         status_table(tables["statuses"]),
-        [*filter(None, map(_METHODS.get, fits["method"].unique())), *arithmetic_notes(fits)],
+        [
+            *filter(None, map(_METHODS.get, fits["method"].unique())),
+            *arithmetic_notes(fits),
+            *reference_notes(fits),
+        ],
     )
     yield from _trends(name, arm, fits, looks)
+    yield from _accuracy(name, arm, tables["estimates"], looks)
     yield from monte_carlo_plots(name, arm, fits[fits["data"].isin(list(campaign.scenarios))], looks)
     yield from dataset_exhibits(name, campaign, only(tables, "data", list(campaign.datasets)), looks)
     yield from _summaries(name, tables)
@@ -54,7 +59,8 @@ def fit_exhibits(
         timing = timing_method(arm, points, "the truth if the model holds it, and else at 100D's estimate")
         if points["variant"].nunique() > 1:
             yield from accuracy_plots(name, arm, points, tables["maps"], looks, f"the first field. {timing}")
-        yield PageTable(f"{name}.timings", "Timings", f"On the first field. {timing}", speed_table(points))
+        caption = f"On the first field. {timing} Errors are against FP64."
+        yield PageTable(f"{name}.timings", "Timings", caption, speed_table(points), reference_notes(points))
 
 
 def _with_pairs(fits: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -115,8 +121,29 @@ def _trends(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[str, Look]) 
         f"mean MSPE, over the fits that have them. The dotted line is at {arm.tolerance:g}. Hollow markers "
         "are emulated."
     )
-    for key, values in arm.sweep.items():
-        if len(values) > 1 and all(type(value) in (int, float) for value in values):
-            for part, rows in in_parts(against(cells, key), "facet", 3):
-                draw = partial(draw_trends, rows, key, quantities, looks)
-                yield Plot(f"{name}.against.{key}{part}", f"Against {key}", caption, draw)
+    for key in _swept_numbers(arm):
+        for part, rows in in_parts(against(cells, key), "facet", 3):
+            draw = partial(draw_trends, rows, key, quantities, looks)
+            yield Plot(f"{name}.against.{key}{part}", f"Against {key}", caption, draw)
+
+
+def _swept_numbers(arm: Arm) -> list[str]:
+    return [
+        key
+        for key, values in arm.sweep.items()
+        if len(values) > 1 and all(type(value) in (int, float) for value in values)
+    ]
+
+
+def _accuracy(name: str, arm: Arm, estimates: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Plot]:
+    caption = (
+        "Each bar reaches 1.96 Monte Carlo standard errors either way, and variants stand side by side. "
+        "Coverage is that of the 95% intervals. The microergodic parameter's bias and RMSE are shares of its "
+        "true value."
+    )
+    for key in _swept_numbers(arm):
+        for part, rows in in_parts(against(estimates[estimates["bias"].notna()], key), "facet", 1):
+            title = f"Bias, RMSE and coverage against {key}: {rows['facet'].iloc[0]}"
+            yield Plot(
+                f"{name}.accuracy.{key}{part}", title, caption, partial(draw_accuracy, rows, key, looks)
+            )

@@ -6,14 +6,16 @@ from functools import partial
 import pandas as pd
 
 from mixfield.campaign.config import Scaling, Study
-from mixfield.report.exhibits import Exhibit, PageTable, Plot, counts, plural
+from mixfield.report.exhibits import TIGHTER, Exhibit, PageTable, Plot, counts, plural, reference_notes
 from mixfield.report.looks import PANELS_ACROSS, Look
 from mixfield.report.plots.precision_maps import arithmetic_notes, draw_maps
 from mixfield.report.plots.scaling import draw_bytes, draw_optimisations, draw_scaling, with_efficiency
 from mixfield.report.plots.speed import draw_errors, draw_flops, with_places
 from mixfield.report.plots.sweeps import draw_trends
+from mixfield.report.plots.times import draw_times
 from mixfield.report.sections.speed_tables import efficiency_table, optimisation_table, speed_table
 from mixfield.report.tidy import Tables, in_parts
+from mixfield.solver.compute import ITERATIVE
 
 _HOLLOW = " Hollow markers are emulated."
 
@@ -25,7 +27,10 @@ def scaling_exhibits(
     points = everything[everything["own"]]
     timing = timing_method(study, points, "the true parameters")
     if len(study.sizes) > 1 and not study.weak:
-        for part, rows in in_parts(points, "place", 2):
+        yield from _times(name, study, points, looks)
+        for part, rows in in_parts(
+            points[points["variant"] != ITERATIVE].query("status != 'not_run'"), "place", 2
+        ):
             caption = f"As the paper's Figures 9 and 11. {timing}{_HOLLOW}"
             yield Plot(f"{name}.flops{part}", "Flop/s against n", caption, partial(draw_flops, rows, looks))
     if len(study.ranks or []) > 1:
@@ -46,20 +51,39 @@ def scaling_exhibits(
             "their stored precision, which for 16-bit tiles is FP32. A variant that broke down has no bar.",
             partial(draw_bytes, points[points["ranks"] > 1], looks),
         )
-    fields = plural(study.replicates, "field")
+    fields, run = plural(study.replicates, "field"), points[points["status"] != "not_run"]
     if study.is_plain and len(study.sizes) > 1:
         caption = (
-            f"The root mean square difference from the FP64 log-likelihood at the true parameters, over "
+            f"The root mean square difference from the reference at the true parameters, over "
             f"{fields}. The dotted line is the tolerance, {study.tolerance:g}.{_HOLLOW}"
         )
         errors = {"error": ("error of the log-likelihood", study.tolerance)}
-        for part, rows in in_parts(points.assign(x=points["n"]), "facet", 3):
+        for part, rows in in_parts(run.assign(x=run["n"]), "facet", 3):
             draw = partial(draw_trends, rows, "locations, n", errors, looks)
-            yield Plot(f"{name}.growth{part}", "Error against n", caption, draw)
+            yield Plot(f"{name}.growth{part}", "Error against n", caption, draw, reference_notes(rows))
     if study.is_plain:
-        largest = points[points["n"] == max(study.sizes)]
+        measured = points[~points["extrapolated"]]
+        largest = measured[measured["n"] == measured["n"].max()]
         yield from accuracy_plots(name, study, largest, tables["maps"], looks, f"{fields}. {timing}")
-    yield PageTable(f"{name}.timings", "Timings", f"{timing} Errors are over {fields}.", speed_table(points))
+    caption = f"{timing} Errors are against FP64, over {fields}."
+    yield PageTable(f"{name}.timings", "Timings", caption, speed_table(points), reference_notes(points))
+
+
+def _times(name: str, study: Scaling, points: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Plot]:
+    caption = (
+        f"One whole evaluation of the log-likelihood, the fastest of {study.repeat}; threads a rank: "
+        f"{counts(points['threads'])}. Its error is against FP64, and the worst of "
+        f"{plural(study.replicates, 'field')}."
+    )
+    caption += _HOLLOW * bool((points["emulated"] != "").any())
+    caption += f" {TIGHTER}" * bool(reference_notes(points))
+    for part, rows in in_parts(points, "place", 2):
+        yield Plot(
+            f"{name}.times{part}",
+            "Time against n",
+            caption,
+            partial(draw_times, rows, study.tolerance, looks),
+        )
 
 
 def timing_method(study: Study, points: pd.DataFrame, where: str) -> str:
@@ -74,7 +98,7 @@ def accuracy_plots(
     name: str, study: Study, points: pd.DataFrame, maps: pd.DataFrame, looks: Mapping[str, Look], over: str
 ) -> Iterator[Plot]:
     """`points` have one size for each facet, and `over` says on which fields they were measured."""
-    for part, rows in in_parts(points, "facet", PANELS_ACROSS):
+    for part, rows in in_parts(points[~points["extrapolated"]], "facet", PANELS_ACROSS):
         yield Plot(
             f"{name}.errors{part}",
             "Error against speed",
@@ -82,7 +106,7 @@ def accuracy_plots(
             f"{over} The dotted line is at {study.tolerance:g}.{_HOLLOW}",
             partial(draw_errors, rows, study.tolerance, looks),
         )
-        if (rows["map"] != "").any():
+        if ((rows := rows[rows["variant"] != ITERATIVE])["map"] != "").any():
             yield Plot(
                 f"{name}.maps{part}",
                 "Precision maps",
@@ -105,6 +129,8 @@ def _against_ranks(
         else ("Strong scaling", "As the paper's Figure 10b.")
     )
     caption = f"{kind} Efficiency is a rank's Flop/s, as a share of that with the fewest ranks. {timing}"
+    caption += " That of iterative is in points a second." * bool((points["variant"] == ITERATIVE).any())
+    points = points[points["status"] != "not_run"]
     crowded = points[points["crowded"]].drop_duplicates("ranks")
     notes = [
         f"{ranks} ranks ran {ranks * threads} threads on {cores} cores: no measure of scaling."

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from mixfield.report.cells import TIMES, spread, text
+from mixfield.solver.compute import ITERATIVE
 
 
 def speed_table(points: pd.DataFrame) -> pd.DataFrame:
@@ -11,10 +12,15 @@ def speed_table(points: pd.DataFrame) -> pd.DataFrame:
             "Data": points["place"],
             "Variant": points["variant"],
             "n": text(points["n"], "{:,}"),
-            "Seconds": _timed(points, text(points["seconds"], "{:.3g}")),
-            "GFlop/s": text(points["flops"] / 1e9, "{:,.1f}"),
-            "Speed-up": text(points["speedup"], TIMES),
-            "Error against FP64": text(points["error"], "{:.1e}"),
+            "Seconds": _timed(points, text(points["seconds"], "{:.3g}")).mask(
+                points["status"] == "not_run",
+                text(points["seconds"], "{:,.0f}, extrapolated").replace("", "not run"),
+            ),
+            "GFlop/s": text(points["flops"].where(points["variant"] != ITERATIVE) / 1e9, "{:,.1f}"),
+            "Speed-up": text(points["speedup"], TIMES).mask(
+                points["extrapolated"], text(points["speedup"], TIMES + ", extrapolated")
+            ),
+            "Error": text(points["error"], "{:.1e}"),
             "Tiles": points["realised"]
             + points["emulated"].map(lambda letters: ", emulated" * bool(letters)),
         }
@@ -41,5 +47,7 @@ def optimisation_table(points: pd.DataFrame) -> pd.DataFrame:
 
 
 def _timed(points: pd.DataFrame, cells: pd.Series) -> pd.Series:
-    faults = points["status"].map({"not_positive_definite": "broke down", "no_estimate": "no estimate"})
+    faults = points["status"].map(
+        {"not_positive_definite": "broke down", "no_estimate": "no estimate", "not_run": "not run"}
+    )
     return cells.where(points["status"] == "done", faults)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mixfield.campaign.config import Campaign
 from mixfield.report.exhibits import Exhibit, PageTable, Plot
 from mixfield.report.looks import Look
+from mixfield.report.own_units import in_own_units
 from mixfield.report.sections.fits import fit_exhibits
 from mixfield.report.sections.scaling import scaling_exhibits
 from mixfield.report.tidy import Tables, in_order, only
@@ -27,6 +28,8 @@ def sections(campaign: Campaign, tables: Tables, looks: Mapping[str, Look]) -> I
         own = only(tables, "study", [name])
         facets = in_order(own["fits" if name in campaign.fits else "speedups"], "facet")
         own = only(own, "facet", facets[:MOST_FACETS])
+        if name in campaign.fits and not own["points"].empty:
+            own = in_own_units(campaign, name, own)
         exhibits: list[Exhibit] = list(
             fit_exhibits(name, campaign, own, looks)
             if name in campaign.fits

@@ -2,17 +2,19 @@
 
 import pandas as pd
 
+from mixfield.campaign.plan import REFERENCE
+from mixfield.campaign.tables.verdicts import BRIEF, LEAST_NOISE
 from mixfield.report.cells import TIMES, labels, text, without_empty
-from mixfield.report.exhibits import PageTable
+from mixfield.report.exhibits import TIGHTER, PageTable
 from mixfield.report.tidy import Tables
-
-_BRIEF = 0.1
-"""Seconds. Shorter evaluations vary by more than the variants differ."""
+from mixfield.solver.cholesky.automatic import WHITENING_PAYS_FROM
+from mixfield.solver.compute import ITERATIVE
 
 _OUTCOMES = {
     "no_timing": "none: not timed",
     "no_reference": "none: no sound 100D result",
     "unchecked": "none: not checked in FP64",
+    "none_safe": "none: iterative was not safe",
 }
 _JUDGEMENTS = {
     "within": "within the tolerance",
@@ -28,35 +30,52 @@ _JUDGEMENTS = {
 def verdict_table(tables: Tables) -> PageTable | None:
     """A study that was not timed has no verdict, and no row."""
     verdicts, keys = tables["verdicts"], ["study", "facet"]
-    timed = tables["speedups"].groupby(keys)["seconds"].max().rename("longest")
-    verdicts = verdicts.merge(timed, left_on=keys, right_index=True)
+    verdicts = verdicts.merge(tables["speedups"][keys].drop_duplicates(), on=keys)
     if verdicts.empty:
         return None
     candidates = tables["candidates"]
     failed = candidates[~candidates["judgement"].isin(["within", "unchecked"])]
     failures = failed.groupby(keys)["variant"].agg(", ".join).to_dict()
-    brief = (verdicts["longest"] < _BRIEF) & verdicts["speedup"].notna()
-    emulated = verdicts["emulated"].map({True: ", emulated", False: ""})
+    winners = verdicts["variant"].mask(
+        verdicts["tied"] != "", "a tie: " + verdicts["tied"].str.replace(" ", ", ")
+    )
+    no_gain = verdicts["too_small"] | verdicts["tied"].str.split().map(lambda tied: REFERENCE in tied)
+    no_gain |= verdicts["variant"] == REFERENCE
+    marks = verdicts["emulated"].map({True: ", emulated", False: ""})
+    marks += verdicts["extrapolated"].map({True: ", extrapolated", False: ""})
+    gain_from = verdicts["gain_from"].where(no_gain & (verdicts["gain_from"] > verdicts["n"]))
+    nothing = verdicts["too_small"].map({True: "n is too small", False: "none beyond noise"})
     cells = {
         "Study": verdicts["study"],
         "Data": verdicts["facet"],
-        "Fastest safe variant": verdicts["outcome"].map(_OUTCOMES).fillna(verdicts["variant"]),
-        "Speed-up": text(verdicts["speedup"], TIMES) + brief.map({True: "*", False: ""}) + emulated,
+        "Fastest safe variant": verdicts["outcome"].map(_OUTCOMES).fillna(winners),
+        "Speed-up": (text(verdicts["speedup"], TIMES) + marks).mask(no_gain, nothing),
         "n": text(verdicts["n"], "{:,}"),
+        "Gain from n": text(gain_from, "{:,.0f}"),
         "Tolerance": text(verdicts["tolerance"], "{:g}"),
         "Judged by": verdicts["evidence"].replace("timings", "likelihoods"),
+        "Reference": verdicts["reference"].replace(ITERATIVE, "tighter iterative"),
         "Not safe": [failures.get((study, facet), "") for study, facet in verdicts[keys].to_numpy()],
     }
     caption = (
-        "The fastest variant whose log-likelihood stayed within the tolerance of FP64's on every field. "
-        "Where fits were judged, none of them broke down, stopped short where 100D did not, or lost more "
-        "than the tolerance against 100D's maximum. The speed-up is over 100D, for one evaluation, measured "
-        "in one process. A verdict holds for this n on this machine: errors and speed-ups change with n."
+        "The fastest variant whose log-likelihood stayed within the tolerance of the reference's on every "
+        "field, with no fit that broke down, stopped short, or lost more than the tolerance against 100D's "
+        "maximum. The speed-up is over 100D, for one evaluation, at this n and on this machine."
     )
-    notes = [f"* Evaluations took under {_BRIEF} s, so the speed-up is mostly noise."] * bool(brief.any())
-    if verdicts["emulated"].any():
-        notes.append("An emulated variant had the error of 16-bit arithmetic here, and the speed of FP32.")
-    return PageTable("campaign.verdict", "", caption, without_empty(pd.DataFrame(cells)), notes, labels=3)
+    notes = {
+        f"Variants tie if their times differ by less than {LEAST_NOISE:.0%}, or than their own repeats do. "
+        f"Where 100D takes under {BRIEF} s, n is too small for precision to matter.": no_gain.any()
+        or (verdicts["tied"] != "").any(),
+        "A gain begins at the least n in this campaign's timings from which a safe variant stays ahead.": gain_from.notna().any(),
+        f"No timing here shows where a gain begins. Expect one from about n = {WHITENING_PAYS_FROM:,}, and "
+        "add a scaling study to measure it.": (no_gain & gain_from.isna()).any(),
+        "An emulated variant had the error of 16-bit arithmetic here, and the speed of FP32.": (
+            verdicts["emulated"] & ~no_gain
+        ).any(),
+        TIGHTER: (verdicts["reference"] == ITERATIVE).any(),
+    }
+    shown = [note for note, applies in notes.items() if applies]
+    return PageTable("campaign.verdict", "", caption, without_empty(pd.DataFrame(cells)), shown, labels=3)
 
 
 def evidence_table(study: str, candidates: pd.DataFrame) -> PageTable:

@@ -71,9 +71,14 @@ def _plan_for(gain: float, plan: Plan) -> Plan:
     return min(enough, key=lambda each: (each.neighbours / 300) ** 2.2 + each.probes / 12, default=greatest)
 
 
-def first_plan(n: int, tolerance: float, fast: bool = True) -> Plan:
-    """Without `fast` products, the field has three dimensions or more, where neighbours screen off less."""
+def first_plan(n: int, tolerance: float, fast: bool = True, beyond: int = 0) -> Plan:
+    """Without `fast` products, the field has three dimensions or more, where neighbours screen off less.
+
+    The plan has more neighbours than `beyond`, or else the most.
+    """
     least = Plan(_NEIGHBOURS[0], _PROBES[0]) if fast else Plan(_NEIGHBOURS[3], _PROBES[1])
+    more = next((each for each in _NEIGHBOURS if each > beyond), _NEIGHBOURS[-1])
+    least = Plan(max(least.neighbours, more), least.probes)
     return _plan_for(
         _USUAL_ERROR * math.sqrt(min(n, sys.maxsize)) / (0.8 * tolerance) if fast else 0.0, least
     )

@@ -60,9 +60,10 @@ class IterativeSolver:
 
     Args:
         near: The coordinates by which the sites find their neighbours.
+        beyond: Start with more neighbours than this, so that U is not that of another evaluation.
     """
 
-    def __init__(self, sites: Sites, compute: Compute, near: Floats) -> None:
+    def __init__(self, sites: Sites, compute: Compute, near: Floats, beyond: int = 0) -> None:
         self._compute, self._workers = (
             compute,
             Workers(useful_threads(len(sites), compute), ranks_for(compute.grid)),
@@ -71,7 +72,7 @@ class IterativeSolver:
             raise InputError("the ranks were given different locations: give every rank the same data")
         self._tree = Tree(near, sites.paired)
         self._layout = Layout(sites.take(self._tree.order))
-        self._plan = efforts.first_plan(len(sites), compute.tolerance, has_fast_products(sites))
+        self._plan = efforts.first_plan(len(sites), compute.tolerance, has_fast_products(sites), beyond)
         efforts.check_memory(len(sites), self._plan, self._workers.ranks)
         self._suits: list[float] | None = None
         self._raised: list[str] = []
