@@ -19,6 +19,7 @@ from mixfield.campaign.steps.batch import fit_batch
 from mixfield.campaign.steps.fields import simulate_sample
 from mixfield.campaign.steps.rows import FITS
 from mixfield.campaign.steps.sample import read_sample, write_sample
+from mixfield.campaign.tables.remembered_rows import leave_rows
 from mixfield.data.output import write_netcdf
 from mixfield.solver.limits import usable_cores
 
@@ -47,7 +48,10 @@ def fill(plan: Plan) -> None:
             data=("row", [job.data] * count),
             variant=("row", [job.compute.precision] * count),
         )
-        write_netcdf(rows, _place(plan, "fits", name), kind=FITS, settings=job.model_dump(mode="json"))
+        write_netcdf(
+            rows, path := _place(plan, "fits", name), kind=FITS, settings=job.model_dump(mode="json")
+        )
+        leave_rows(path, FITS)
 
 
 def _place(plan: Plan, stage: str, name: str) -> Path:
@@ -68,15 +72,16 @@ def aggregate(batch_size: int) -> None:
     fill(plan)
     config, cores = as_argument(plan.campaign), usable_cores()
     tables = seconds("mixfield", "campaign", "gather", config, "--processes", cores)
+    again = seconds("mixfield", "campaign", "gather", config, "--processes", cores)
     page = seconds(
         sys.executable, ROOT / "reports/draw_report.py", config, f"{plan.folder}/report.html", cores
     )
-    row("fits", "files", "tables, s", "report, s")
-    row(20_000, len(plan.fits), tables, page)
+    row("fits", "files", "tables, s", "again, s", "report, s")
+    row(20_000, len(plan.fits), tables, again, page)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         paper = ("--snakefile", ROOT / "Snakefile", "--configfile", ROOT / "config/paper.yaml")
         row("dry run of paper.yaml, s", seconds("snakemake", *paper, "--cores", 1, "--dry-run"))
-        aggregate(int(sys.argv[1]) if sys.argv[1:] else 25)
+        aggregate(int(sys.argv[1]) if sys.argv[1:] else 1)

@@ -120,7 +120,7 @@ def test_neither_threads_nor_batch_size_changes_a_table():
     text = text.replace("data: [rough, smooth]", "data: [smooth]")
     one, other = run_campaign(text), run_campaign(text.replace("batch_size: 2", "batch_size: 3"), threads=2)
     assert len(one["pairs"]) == 3
-    clocked = ["seconds", "flops", "threads", "cores", "crowded", "speedup"]
+    clocked = ["seconds", "flops", "threads", "cores", "crowded", "speedup", "noise"]
     for name in one.keys() - {"provenance", "verdicts"}:
         left, right = (tables[name].drop(columns=clocked, errors="ignore") for tables in (one, other))
         pd.testing.assert_frame_equal(left, right, obj=name)

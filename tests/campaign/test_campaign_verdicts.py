@@ -74,3 +74,39 @@ def test_one_bad_replicate_passes_the_verdict_to_the_next_fastest(fit, timing, j
 def test_fp64_wins_if_it_is_fastest_and_nothing_wins_if_it_broke_down():
     assert verdict(timing={"seconds": 2.0}, variant="100D")[:3] == ("fastest", "100D", 1)
     assert verdict({"status": "not_positive_definite"}, variant="100D")[:2] == ("no_reference", "")
+
+
+def scaling_verdict(seconds, noise=np.nan):
+    """`seconds` has 100D's and auto's for each n. The study `small` has only the first size."""
+    scaling = f"scaling:\n  small: {{scenarios: [d], sizes: [{min(seconds)}]}}\n"
+    scaling += f"  all: {{scenarios: [d], sizes: {list(seconds)}}}\n"
+    rows = [
+        defaults(TimingRow)
+        | SHARED
+        | {"study": study, "n": n, "variant": variant, "realised": variant, "seconds": time, "noise": noise}
+        | {"status": "done", "fp64_error": 0.0, "cores": 2}
+        for study, sizes in (("small", [min(seconds)]), ("all", seconds))
+        for n in sizes
+        for variant, time in zip(["100D", "auto"], seconds[n], strict=True)
+    ]
+    plan, fits = Plan(parse(CONFIG.partition("fits:")[0] + scaling)), pd.DataFrame(columns=defaults(FitRow))
+    return judge(plan, fits, summarise_timings(pd.DataFrame(rows)))["verdicts"].iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("times", "noise", "tied", "too_small"),
+    [
+        ((1.05, 1), np.nan, "100D auto", False),
+        ((1, 1.05), np.nan, "100D auto", False),
+        ((1.3, 1), 0.05, "", False),
+        ((1.3, 1), 0.2, "100D auto", False),
+        ((0.05, 0.02), 0.0, "100D auto", True),
+    ],
+)
+def test_times_within_their_noise_are_a_tie(times, noise, tied, too_small):
+    assert tuple(scaling_verdict({100: times}, noise)[["tied", "too_small"]]) == (tied, too_small)
+
+
+def test_a_gain_begins_where_it_lasts():
+    seconds = {100: (0.05, 0.02), 200: (1.5, 1), 400: (2, 2), 800: (6, 4), 1600: (20, 10)}
+    assert scaling_verdict(seconds)["gain_from"] == 800

@@ -70,4 +70,4 @@ def wait_for_records(process, checkpoint, count):
 def table(results, name):
     """As text, so that equal means equal to the last bit."""
     cells = pd.read_csv(results / "tables" / f"{name}.csv", dtype=str, keep_default_na=False)
-    return cells.drop(columns=["seconds", "flops"], errors="ignore")
+    return cells.drop(columns=["seconds", "flops", "noise"], errors="ignore")

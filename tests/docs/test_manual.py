@@ -150,7 +150,7 @@ def test_the_example_of_a_download_is_a_dataset():
 
 def test_the_examples_of_campaigns_are_valid():
     examples = [validate(yaml.safe_load(block)) for block in blocks("yaml", [ROOT / "docs/campaigns.md"])]
-    assert [campaign.name for campaign in examples] == ["trial", "drift"]
+    assert [campaign.name for campaign in examples] == ["trial", "growing", "drift"]
 
 
 def test_every_block_is_of_a_kind_that_is_tried_or_is_plain_text():

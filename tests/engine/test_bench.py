@@ -52,3 +52,12 @@ def test_the_bound_leaves_out_the_16_bit_products(monkeypatch):
     )
     timing = time_evaluations(case, 2, bound=True)
     assert (len(timing.seconds), timing.loglik, set(dtypes)) == (2, None, {"d"})
+
+
+def test_without_100d_a_large_iterative_run_has_a_reference(run, monkeypatch):
+    monkeypatch.setattr("mixfield.bench.race.LARGEST_FP64_REFERENCE", 500)
+    monkeypatch.setattr("mixfield.bench.race._has_processes", lambda _: False)
+    line = "bench --n 400,800 --precision iterative --baseline none --repeat 1 --no-warm-up --json"
+    small, large = map(json.loads, run(line).out.splitlines())
+    assert (small["reference"], large["reference"]) == (None, "iterative")
+    assert 0 < abs(large["fp64_error"]) < 0.01

@@ -11,6 +11,13 @@ def text(column: pd.Series, form: str) -> pd.Series:
     return pd.Series(cells, column.index, dtype=str)
 
 
+def speedups(rows: pd.DataFrame) -> pd.Series:
+    """One that rests on an extrapolated time has two digits, and says so."""
+    rounded = rows["speedup"].map(lambda each: float(f"{each:.2g}"))
+    extrapolated = text(rounded, "{:,g}\N{MULTIPLICATION SIGN}, extrapolated")
+    return text(rows["speedup"], TIMES).mask(rows["extrapolated"].astype(bool), extrapolated)
+
+
 def with_error(values: pd.Series, errors: pd.Series, digits: int = 4) -> pd.Series:
     """Such as `1.523 (0.041)`."""
     cells = text(values, f"{{:.{digits}g}}")

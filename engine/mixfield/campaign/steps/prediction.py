@@ -19,6 +19,7 @@ from mixfield.inference.problem import Problem
 from mixfield.inference.scores import score
 from mixfield.inference.settings import Compute, Model, Theta
 from mixfield.inference.universal import Kriging
+from mixfield.solver.compute import ITERATIVE
 
 _NODES, _NODES_ON_A_LINE = 4096, 512
 
@@ -38,7 +39,7 @@ class Kriged:
     normal: list[float] = field(default_factory=list)
 
 
-def map_nodes(sample: Sample) -> Floats:
+def map_nodes(sample: Sample, count: int = _NODES) -> Floats:
     """A grid along a line, or over a plane less what is far from any point. Covariates are unknown there."""
     locations = sample.locations
     sides = np.ptp(locations, axis=0)
@@ -46,7 +47,7 @@ def map_nodes(sample: Sample) -> Floats:
         return locations[:0]
     if len(sides) == 1:
         return np.linspace(locations.min(), locations.max(), _NODES_ON_A_LINE)[:, None]
-    step = max(np.sqrt(sides.prod() / _NODES), sides.max() / 256)
+    step = max(np.sqrt(sides.prod() / count), sides.max() / 256)
     axes = (
         low + step * np.arange(0.5, max(side / step, 1))
         for low, side in zip(locations.min(0), sides, strict=True)
@@ -77,7 +78,9 @@ class Predictor:
         self._true_theta = (
             sample.true_theta if verify and comparable and (model.time or sample.time is None) else {}
         )
-        self.nodes = map_nodes(sample)
+        # A target costs the Cholesky n^2 operations, and the iterative solver little.
+        count = max(_NODES, len(sample.locations) // 2) if compute.solver == ITERATIVE else _NODES
+        self.nodes = map_nodes(sample, count)
         self._targets = np.vstack([self._held_out.locations, self.nodes])
         self.node_time: Floats | None = None
         self._target_time: Floats | None = None

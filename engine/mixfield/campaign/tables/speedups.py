@@ -1,8 +1,6 @@
 """Speed-ups over 100D, which are ratios within one timing job."""
 
-import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 from mixfield.campaign.tables.summaries import FACET
 
@@ -35,17 +33,12 @@ def summarise_timings(timings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_extrapolated(timings: pd.DataFrame) -> pd.DataFrame:
-    """A Cholesky that was not run gets a n^2 + b n^3 seconds, fitted to the three largest sizes that were."""
-    seconds = timings["seconds"].copy()
+    """A Cholesky that was not run takes the time of the largest that was, times the cube of their ratio."""
+    rates = (timings["seconds"] / timings["n"].astype(float) ** 3).to_frame("rate").join(timings)
     curve = [*FACET, "ranks", "variant", "lookahead", "gpu_mapping", "bound"]
-    for _, rows in timings.groupby(curve) if (timings["status"] == "not_run").any() else ():
-        wanted = rows[rows["status"] == "not_run"]
-        timed = rows[rows["status"] == "done"].drop_duplicates("n").nlargest(3, "n")
-        if len(timed) and len(wanted):
-            powers, largest = np.array([2, 3] if len(timed) > 1 else [3]), timed["n"].max()
-            known, others = ((each[["n"]].to_numpy() / largest) ** powers for each in (timed, wanted))
-            seconds[wanted.index] = others @ nnls(known, timed["seconds"].to_numpy(float))[0]
-    return timings.assign(seconds=seconds)
+    rate = rates.sort_values("n", kind="stable").groupby(curve)["rate"].transform("last")
+    extrapolated = rate * timings["n"].astype(float) ** 3
+    return timings.assign(seconds=timings["seconds"].mask(timings["status"] == "not_run", extrapolated))
 
 
 def _schedule(lookahead: int, gpu_mapping: str, bound: bool) -> str:

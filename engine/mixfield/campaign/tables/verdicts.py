@@ -93,7 +93,9 @@ def _gains(plan: Plan, timings: Mapping[Key, pd.DataFrame]) -> dict[str, float]:
     """For each scenario or dataset, the least n that was timed from which some safe variant beats 100D."""
     gained: dict[str, dict[int, bool]] = defaultdict(dict)
     for key, rows in timings.items():
-        rows = rows[rows["own"].astype(bool) & ~rows["crowded"].astype(bool)]
+        rows = rows[
+            rows["own"].astype(bool) & ~rows["crowded"].astype(bool) & ~rows["extrapolated"].astype(bool)
+        ]
         for _, job in rows.groupby(["n", "ranks"]):
             safe = job[
                 (job["worst"] <= plan.cases[key].study.tolerance)

@@ -33,13 +33,13 @@ class Quantity:
 
 
 def draw_boxplots(fits: pd.DataFrame, quantities: Sequence[Quantity], looks: Mapping[str, Look]) -> Figure:
-    facets, variants = split(fits, "facet"), in_order(fits, "variant")
+    facets = split(fits, "facet")
     heights = [0.62] + [2.1 if len(quantities) < 4 else 1.8] * len(quantities)
-    width = min(WIDTH, 1.5 + len(facets) * (1.7 + 0.4 * len(variants)))
+    width = min(WIDTH, 1.5 + len(facets) * (1.7 + 0.4 * fits["variant"].nunique()))
     figure = Figure(figsize=(width, sum(heights) + 1.6), layout="constrained")
-    grid = figure.subplots(len(heights), len(facets), sharex=True, squeeze=False, height_ratios=heights)
+    grid = figure.subplots(len(heights), len(facets), sharex="col", squeeze=False, height_ratios=heights)
     for column, (name, rows) in enumerate(facets.items()):
-        groups = list(split(rows, "variant").values())
+        groups, variants = list(split(rows, "variant").values()), in_order(rows, "variant")
         grid[0, column].set_title(wrapped(name, 26), fontweight="bold")
         _draw_counts(grid[0, column], groups, quantities[0].column, labelled=column == 0)
         for axes, quantity in zip(grid[1:, column], quantities, strict=True):

@@ -127,7 +127,7 @@ def _line(look: Look) -> dict[str, Any]:
 
 
 def _scatter(axes: Axes, rows: pd.DataFrame, column: str, title: str, extend: str, **colours: Any) -> None:
-    size = float(np.clip(30_000 / max(len(rows), 1), 0.5, 24))
+    size = float(np.clip(70_000 / max(len(rows), 1), 0.5, 24))
     marks = axes.scatter(rows["x"], rows["y"], size, rows[column], linewidths=0, rasterized=True, **colours)
     _label(axes, marks, title, extend, rows.empty)
 

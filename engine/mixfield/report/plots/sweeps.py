@@ -41,6 +41,7 @@ def draw_accuracy(estimates: pd.DataFrame, across: str, looks: Mapping[str, Look
                 )
             axes.axhline(ideal, color="black", linestyle=":", linewidth=1)
             tick_each(axes, estimates["x"])
+        row[2].set_ylim(max(0, min(0.8, row[2].get_ylim()[0])), 1.02)
         row[0].set_ylabel(parameter.replace("_", " "))
     for top, bottom, title in zip(grid[0], grid[-1], ("Bias", "RMSE", "Coverage"), strict=True):
         top.set_title(title, fontweight="bold", loc="left")

@@ -35,7 +35,7 @@ def draw_times(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look]
         )
         error.set_ylim(top=10 * np.nanmax([tolerance, *rows["worst"]]))
         if exact := [variant for variant, line in split(rows, "variant").items() if line["worst"].max() == 0]:
-            error.set_title(f"No error: {', '.join(exact)}", loc="left")
+            error.set_title(f"Not drawn, with error 0: {', '.join(exact)}", loc="left")
         list_breakdowns(error, rows)
     show_variants(figure, points, looks)
     return figure
@@ -49,8 +49,8 @@ def _curve(axes: Axes, line: pd.DataFrame, look: Look) -> None:
     if len(guessed):
         onward = pd.concat([timed.tail(1), guessed])
         axes.plot(onward["n"], onward["seconds"], color=look.colour, linestyle="--")
-        if not any(each.get_text().endswith("extrapolated") for each in axes.texts):
-            axes.text(0.02, 0.97, "dashed lines are extrapolated", transform=axes.transAxes, va="top")
+        if not any(each.get_text().startswith("dashed") for each in axes.texts):
+            axes.text(0.02, 0.97, "dashed: extrapolated as n³", transform=axes.transAxes, va="top")
     if len(line):
         n, seconds = line[["n", "seconds"]].iloc[-1]
         text = f"{seconds:.2g} s" if seconds < 99 else f"{seconds / 60:,.0f} min"

@@ -142,7 +142,7 @@ def _accuracy(name: str, arm: Arm, estimates: pd.DataFrame, looks: Mapping[str, 
         "true value."
     )
     for key in _swept_numbers(arm):
-        for part, rows in in_parts(against(estimates[estimates["bias"].notna()], key), "facet", 1):
+        for part, rows in in_parts(against(estimates[estimates["rmse"] > 0], key), "facet", 1):
             title = f"Bias, RMSE and coverage against {key}: {rows['facet'].iloc[0]}"
             yield Plot(
                 f"{name}.accuracy.{key}{part}", title, caption, partial(draw_accuracy, rows, key, looks)

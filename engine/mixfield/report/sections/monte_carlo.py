@@ -75,7 +75,8 @@ def monte_carlo_plots(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[st
         Quantity("mloe", "MLOE", line=0),
         Quantity("mmom", "MMOM", line=0),
     )
-    others = fits[fits["variant"] != REFERENCE]
+    is_reference = fits["variant"] == REFERENCE
+    others = fits[~is_reference & fits["facet"].isin(fits["facet"][is_reference])]
     paired = [
         Quantity("loglik_lost", "log-likelihood lost", "decades", arm.tolerance),
         Quantity("shift", "largest shift,\nstandard errors", "decades"),

@@ -70,10 +70,11 @@ def scaling_exhibits(
 
 
 def _times(name: str, study: Scaling, points: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Plot]:
+    fastest = f", the fastest of {study.repeat}" * (study.repeat > 1)
+    worst = f", at worst over {study.replicates:,} fields" * (study.replicates > 1)
     caption = (
-        f"One whole evaluation of the log-likelihood, the fastest of {study.repeat}; threads a rank: "
-        f"{counts(points['threads'])}. Its error is against FP64, and the worst of "
-        f"{plural(study.replicates, 'field')}."
+        f"One whole evaluation of the log-likelihood{fastest}, and its error against FP64{worst}. Threads in "
+        f"a rank: {counts(points['threads'])}."
     )
     caption += _HOLLOW * bool((points["emulated"] != "").any())
     caption += f" {TIGHTER}" * bool(reference_notes(points))

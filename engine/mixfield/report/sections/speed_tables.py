@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mixfield.report.cells import TIMES, spread, text
+from mixfield.report.cells import speedups, spread, text
 from mixfield.solver.compute import ITERATIVE
 
 
@@ -17,9 +17,7 @@ def speed_table(points: pd.DataFrame) -> pd.DataFrame:
                 text(points["seconds"], "{:,.0f}, extrapolated").replace("", "not run"),
             ),
             "GFlop/s": text(points["flops"].where(points["variant"] != ITERATIVE) / 1e9, "{:,.1f}"),
-            "Speed-up": text(points["speedup"], TIMES).mask(
-                points["extrapolated"], text(points["speedup"], TIMES + ", extrapolated")
-            ),
+            "Speed-up": speedups(points),
             "Error": text(points["error"], "{:.1e}"),
             "Tiles": points["realised"]
             + points["emulated"].map(lambda letters: ", emulated" * bool(letters)),

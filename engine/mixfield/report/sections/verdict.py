@@ -4,7 +4,7 @@ import pandas as pd
 
 from mixfield.campaign.plan import REFERENCE
 from mixfield.campaign.tables.verdicts import BRIEF, LEAST_NOISE
-from mixfield.report.cells import TIMES, labels, text, without_empty
+from mixfield.report.cells import TIMES, labels, speedups, text, without_empty
 from mixfield.report.exhibits import TIGHTER, PageTable
 from mixfield.report.tidy import Tables
 from mixfield.solver.cholesky.automatic import WHITENING_PAYS_FROM
@@ -42,14 +42,13 @@ def verdict_table(tables: Tables) -> PageTable | None:
     no_gain = verdicts["too_small"] | verdicts["tied"].str.split().map(lambda tied: REFERENCE in tied)
     no_gain |= verdicts["variant"] == REFERENCE
     marks = verdicts["emulated"].map({True: ", emulated", False: ""})
-    marks += verdicts["extrapolated"].map({True: ", extrapolated", False: ""})
     gain_from = verdicts["gain_from"].where(no_gain & (verdicts["gain_from"] > verdicts["n"]))
     nothing = verdicts["too_small"].map({True: "n is too small", False: "none beyond noise"})
     cells = {
         "Study": verdicts["study"],
         "Data": verdicts["facet"],
         "Fastest safe variant": verdicts["outcome"].map(_OUTCOMES).fillna(winners),
-        "Speed-up": (text(verdicts["speedup"], TIMES) + marks).mask(no_gain, nothing),
+        "Speed-up": (speedups(verdicts) + marks).mask(no_gain, nothing),
         "n": text(verdicts["n"], "{:,}"),
         "Gain from n": text(gain_from, "{:,.0f}"),
         "Tolerance": text(verdicts["tolerance"], "{:g}"),
@@ -66,7 +65,8 @@ def verdict_table(tables: Tables) -> PageTable | None:
         f"Variants tie if their times differ by less than {LEAST_NOISE:.0%}, or than their own repeats do. "
         f"Where 100D takes under {BRIEF} s, n is too small for precision to matter.": no_gain.any()
         or (verdicts["tied"] != "").any(),
-        "A gain begins at the least n in this campaign's timings from which a safe variant stays ahead.": gain_from.notna().any(),
+        "A gain begins at the least n in this campaign's timings from which a safe variant "
+        "stays ahead.": gain_from.notna().any(),
         f"No timing here shows where a gain begins. Expect one from about n = {WHITENING_PAYS_FROM:,}, and "
         "add a scaling study to measure it.": (no_gain & gain_from.isna()).any(),
         "An emulated variant had the error of 16-bit arithmetic here, and the speed of FP32.": (
