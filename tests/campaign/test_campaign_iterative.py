@@ -15,6 +15,9 @@ from mixfield.campaign.plan import Plan
 from mixfield.campaign.steps.sample import read_sample
 from mixfield.campaign.tables import remembered_rows
 from mixfield.campaign.tables.gather import gather
+from mixfield.campaign.tables.speedups import summarise_timings
+from mixfield.campaign.tables.verdicts import judge
+from mixfield.report.cells import speedups
 from mixfield.report.looks import variant_looks
 from mixfield.report.own_units import in_own_units
 from mixfield.report.page import write_page
@@ -82,11 +85,14 @@ def test_a_cholesky_that_is_not_run_is_extrapolated_and_marked(tables):
     assert timed["status"].to_dict() == {"100D": "not_run", "iterative": "done"}
     assert timed["seconds"].isna().tolist() == [True, False]
     assert 0 < abs(timed["fp64_error"]["iterative"]) < 0.01
-    points = tables["speedups"].query("study == 'speed' and variant == '100D'").set_index("n")
-    assert points["seconds"][900] == pytest.approx(27 * points["seconds"][300])
-    assert points["extrapolated"].tolist() == [False, False, True]
-    cells = verdict_table(tables).cells.set_index(["Study", "Data"])
-    assert cells["Speed-up"]["speed", "d"].endswith("extrapolated")
+    timings = tables["timings"].query("study == 'speed'")
+    for scale, expected in ((2.0, 54.0), (0.5, np.nan)):
+        slower = timings.assign(seconds=timings["seconds"].mask(timings["n"] == 300, scale))
+        points = summarise_timings(slower).query("variant == '100D'").set_index("n")
+        assert points["seconds"][900] == pytest.approx(expected, nan_ok=True)
+        assert points["extrapolated"].tolist() == [False, False, True]
+    assert speedups(pd.DataFrame({"speedup": [1419.5], "extrapolated": True}))[0].startswith("1,400")
+    cells = verdict_table(tables).cells
     assert cells["Reference"].tolist() == ["100D", "tighter iterative", "tighter iterative"]
 
 
@@ -161,6 +167,33 @@ def test_no_job_of_the_paper_but_its_bands_needs_a_cholesky():
         "iterative"
     }
     assert plan.simulations["million/from-1"].job.last == 3
+
+
+def test_moving_the_limit_changes_no_job_that_stays_on_its_side(tables):
+    first, second = (Plan(parse(CONFIG.replace("cholesky: 300", f"cholesky: {n}"))) for n in (300, 500))
+    assert (first.fits, first.timings) == (second.fits, second.timings)
+
+
+def test_iterative_alone_is_not_safe_if_its_fits_stop_short(tables):
+    fits = tables["fits"].assign(status="max_evaluations")
+    verdicts = judge(Plan(parse(CONFIG)), fits, tables["speedups"])["verdicts"].set_index(["study", "case"])
+    assert verdicts["outcome"]["study", "n=700"] == "none_safe"
+
+
+def test_a_restricted_likelihood_is_converted_to_the_datas_units(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    field = mf.simulate(80, {"variance": 400, "range": 0.2, "smoothness": 1}, seed=1)
+    places = field.locations - field.locations.min(axis=0)
+    x, y = (places / places.max()).T
+    pd.DataFrame({"x": x, "y": y, "height": field.values[0]}).to_csv("heights.csv", index=False)
+    text = CONFIG.partition("fits:")[0] + (
+        "fits:\n  real: {data: [plain], variants: [100D], timed: false, model: {reml: true, trend: linear},\n"
+        "    sweep: {scale: [false, true]}}"
+    )
+    run_campaign(text)
+    fits = in_own_units(parse(text), "real", read_tables(Path("results/both/tables")))["fits"]
+    plain, scaled = fits[["loglik", "variance", "range", "range_se"]].to_numpy()
+    assert scaled == pytest.approx(plain, rel=1e-3)
 
 
 def test_a_variant_looks_the_same_in_every_campaign():

@@ -116,6 +116,8 @@ class Plan:
         n, replicates = (source.n, arm.replicates) if isinstance(source, Scenario) else (source.subset, 1)
         counted, largest = source.points, self.campaign.largest_cholesky_of(arm)
         variants = self.campaign.variants_at(arm, counted)
+        # A job is told only which side of the limit it is on, so that moving the limit reruns no other.
+        largest = largest if counted is None else _told(counted, largest)
         size = arm.batch_size or default_batch_size(n, arm.method)
         model = arm.model.resolve(source)
         bounds = {setting: getattr(source, setting).given() for setting in Bounds.model_fields}
@@ -202,10 +204,14 @@ class Plan:
                 ranks=ranks if scaling.ranks else None,
                 threads=scaling.threads,
                 optimisations=scaling.optimisations,
-                largest_cholesky=largest if is_beyond(n, largest) else None,
+                largest_cholesky=_told(n, largest),
             )
             path = f"{name}/{case.folder}/n-{n}" + f"-ranks-{ranks}" * (ranks > 1)
             self.timings[path] = Step(job, n=n, ranks=job.ranks, device=job.computes[0].device)
+
+
+def _told(n: int, largest_cholesky: int | None) -> int | None:
+    return n - 1 if is_beyond(n, largest_cholesky) else None
 
 
 def _has_truth(source: Scenario | Dataset, model: Model) -> bool:

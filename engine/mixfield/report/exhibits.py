@@ -67,8 +67,12 @@ def models(fits: pd.DataFrame) -> str:
     return ", ".join([f"{words(fits['kernel'])} kernel", *used])
 
 
+def reference_name(rows: pd.DataFrame) -> str:
+    return "the reference" if reference_notes(rows) else "FP64"
+
+
 def reference_notes(rows: pd.DataFrame) -> list[str]:
-    return [TIGHTER] * bool("reference" in rows and (rows["reference"] != "100D").any())
+    return [TIGHTER] * bool("reference" in rows and (rows["reference"] == "iterative").any())
 
 
 def plural(count: int, noun: str) -> str:

@@ -51,7 +51,10 @@ def _look(variant: str, colours: Sequence[str]) -> Look:
     if variant in USUAL_VARIANTS:
         index = USUAL_VARIANTS.index(variant)
         return Look(colours[index % len(colours)], _MARKERS[index])
-    hue, shade, marker, *_ = sha256(variant.encode()).digest()
+    # A variant and its whitened form are often compared, so they get opposite hues and other markers.
+    whitened = variant.endswith("+W")
+    hue, shade, marker, *_ = sha256(variant.removesuffix("+W").encode()).digest()
+    hue, marker = (hue + 128 * whitened) % 256, marker + whitened
     colour = to_hex(hsv_to_rgb(hue / 256, 0.9, 0.65 + 0.3 * shade / 255)).upper()
     return Look(colour, _OTHER_MARKERS[marker % len(_OTHER_MARKERS)])
 

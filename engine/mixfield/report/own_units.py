@@ -63,13 +63,14 @@ def _on_a_map(rows: pd.DataFrame, units: Units, column: str) -> pd.DataFrame:
 
 
 def _fits(fits: pd.DataFrame, units: Units, model: Model, points: pd.DataFrame) -> pd.DataFrame:
-    if (units.side, units.spread) == (1, 1) or fits.empty:
+    if not units.is_scaled or fits.empty:
         return fits
     factors = pd.DataFrame([units.factors(model, dict(row)) for _, row in fits.iterrows()], fits.index)
     names = list(map(str, factors))
     scaled = {column: fits[column] * factors[name] for name in names for column in (name, f"{name}_se")}
     scaled |= {name: fits[name] * units.spread**2 for name in _SQUARES}
     scaled |= {name: fits[name] * units.spread for name in _LENGTHS}
-    # Each value that was fitted adds the logarithm of its scale. Under REML a constant is left over.
-    loglik = fits["loglik"] - np.sum(~points["held_out"].astype(bool)) * math.log(units.spread)
+    # Each value that was fitted adds the logarithm of its scale. Under REML, each contrast does.
+    count = int(np.sum(~points["held_out"].astype(bool))) - model.reml * fits["trend_terms"]
+    loglik = fits["loglik"] - count * math.log(units.spread)
     return fits.assign(**scaled | {"range_se": fits["own_range_se"]}, loglik=loglik)

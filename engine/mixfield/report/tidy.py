@@ -21,7 +21,7 @@ _TEXT = {
     "variograms": [*CELL, "curve"],
     "maps": ["map", "tiles"],
     "provenance": ["file", "versions", "hardware", "notes", "own_units"],
-    "verdicts": [*CELL, "tied"],
+    "verdicts": [*CELL, "tied", "gain_in", "reference"],
 }
 _LATER_COLUMNS: dict[str, dict[str, Any]] = {
     "fits": {
@@ -32,6 +32,7 @@ _LATER_COLUMNS: dict[str, dict[str, Any]] = {
         "transform": "",
         "reference": "100D",
         "own_range_se": math.nan,
+        "trend_terms": math.nan,
     },
     "speedups": {"reference": "100D", "extrapolated": False},
     "verdicts": {
@@ -40,6 +41,7 @@ _LATER_COLUMNS: dict[str, dict[str, Any]] = {
         "too_small": False,
         "tied": "",
         "gain_from": math.nan,
+        "gain_in": "",
     },
     "provenance": {"own_units": ""},
     "points": {"dimensions": 2, "time": math.nan},

@@ -53,8 +53,8 @@ def fit_batch(
     fits = [checked(fit, journal) for fit in fits] if beyond else fits
     predictor = Predictor(sample, job.model, compute, job.verify, journal)
     rows = [_row(job, sample, index, fit, threads) for index, fit in enumerate(fits)]
-    for row in rows * beyond:
-        row.reference = ITERATIVE
+    for row in rows:
+        row.reference = ITERATIVE if beyond else row.reference * job.verify
     count = int(sample.held_out.sum())
     means, variances = np.full((2, len(fits), count + len(predictor.nodes)), np.nan)
     normal = np.full((len(fits), count), np.nan)
@@ -94,9 +94,10 @@ def _row(job: FitJob, sample: Sample, index: int, fit: Fit, threads: int) -> Fit
         "loglik": fit.loglik,
         "fp64_error": fit.fp64_error,
         "fp64_loglik": None if fit.loglik is None or fit.fp64_error is None else fit.loglik - fit.fp64_error,
+        "trend_terms": float(len(fit.coefficients) // (1 + bool(fit.model.cokrige))),
         "microergodic": fit.microergodic,
         "microergodic_se": fit.microergodic_error,
-        "own_range_se": sample.units.range_error(fit),
+        "own_range_se": sample.units.range_error(fit) if sample.units.is_scaled else None,
         **(fit.theta or {}),
         **{f"{name}_se": error for name, error in fit.standard_errors.items()},
         **{f"true_{name}": value for name, value in true_values(sample, job.model).items()},

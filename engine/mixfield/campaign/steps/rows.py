@@ -112,6 +112,7 @@ class FitRow(Row):
     cokriged: bool = False
     transform: str = ""
     own_range_se: float = nan
+    trend_terms: float = nan
 
 
 def columns(kind: type[Row]) -> list[str]:

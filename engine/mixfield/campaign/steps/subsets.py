@@ -46,6 +46,7 @@ def _units(extract: Extract, points: Observations) -> Units:
         about.names or "xyz"[: points.locations.shape[1]], [*about.coordinates, {}, {}, {}], strict=False
     )
     value = _label(about.quantity.get("long_name", extract.value or "value"), about.quantity)
+    value += ", less its plane" * (bool(about.planes) and points.locations.shape[1] > 2)
     labels = [*(_label(name, each) for name, each in axes), value]
     units = Units(plane=about.planes[0] if about.planes else [], labels=labels)
     if not extract.scale:

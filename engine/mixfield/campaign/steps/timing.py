@@ -158,7 +158,7 @@ class _Timer:
     def schedules(self, compute: Compute) -> Iterator[list[TimingRow]]:
         """The study's own, and then those of the paper's Figure 8 that can differ from it."""
         if self.beyond and compute.solver != ITERATIVE:
-            message = f"the study's largest_cholesky is {self.job.largest_cholesky}"
+            message = "n is above the study's largest_cholesky"
             yield [replace(self._row(compute, 0), status="not_run", message=message)]
             return
         if (theta := self.timed.theta) is None:

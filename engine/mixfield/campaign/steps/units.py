@@ -31,6 +31,10 @@ class Units:
     plane: list[float] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
 
+    @property
+    def is_scaled(self) -> bool:
+        return (self.side, self.spread) != (1, 1)
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
@@ -62,10 +66,10 @@ class Units:
     @serial_blas()
     def range_error(self, fit: Fit) -> float | None:
         """In own units. A range whose power of length is estimated takes on that power's uncertainty."""
-        if fit.theta is None or self.side == 1 or (error := fit.standard_errors.get(RANGE.name)) is None:
+        if fit.theta is None or (error := fit.standard_errors.get(RANGE.name)) is None:
             return None
         factors = self.factors(fit.model, fit.theta)
-        if fit.model.family.range_power({**fit.model.family.fixed, **fit.theta}) == 1:
+        if self.side == 1 or fit.model.family.range_power({**fit.model.family.fixed, **fit.theta}) == 1:
             return error * factors[RANGE.name]
         problem = replace(fit, locations=fit.locations * self.side)._problem()
         factors |= dict.fromkeys((VARIANCE.name, NUGGET.name), 1.0)

@@ -7,6 +7,8 @@ from mixfield.campaign.tables.summaries import FACET
 _JOB = [*FACET, "n", "ranks"]
 _KEPT = ["status", "seconds", "flops", "threads", "cores", "grid", "gpus", "bytes_sent"]
 _ARITHMETIC = ["tile_size", "realised", "emulated", "raised", "map", "reference", "noise"]
+# Seconds. In a shorter evaluation, much of the time does not grow as n^3.
+_LEAST_TO_EXTRAPOLATE = 1.0
 
 
 def summarise_timings(timings: pd.DataFrame) -> pd.DataFrame:
@@ -34,9 +36,11 @@ def summarise_timings(timings: pd.DataFrame) -> pd.DataFrame:
 
 def _with_extrapolated(timings: pd.DataFrame) -> pd.DataFrame:
     """A Cholesky that was not run takes the time of the largest that was, times the cube of their ratio."""
-    rates = (timings["seconds"] / timings["n"].astype(float) ** 3).to_frame("rate").join(timings)
+    seconds = timings["seconds"].where(timings["seconds"] >= _LEAST_TO_EXTRAPOLATE)
+    rates = timings.assign(rate=seconds / timings["n"].astype(float) ** 3).sort_values("n", kind="stable")
     curve = [*FACET, "ranks", "variant", "lookahead", "gpu_mapping", "bound"]
-    rate = rates.sort_values("n", kind="stable").groupby(curve)["rate"].transform("last")
+    largest = rates[rates["status"] != "not_run"].drop_duplicates(curve, keep="last").set_index(curve)
+    rate = timings[curve].join(largest["rate"], on=curve)["rate"]
     extrapolated = rate * timings["n"].astype(float) ** 3
     return timings.assign(seconds=timings["seconds"].mask(timings["status"] == "not_run", extrapolated))
 

@@ -53,6 +53,7 @@ class Verdict:
     too_small: bool = False
     tied: str = ""
     gain_from: float = math.nan
+    gain_in: str = ""
 
 
 def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -73,7 +74,7 @@ def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, p
             continue
         verdict = Verdict(evidence=evidence, n=int(n), tolerance=study.tolerance)
         verdict.reference = (fitted[key] if evidence == "fits" else timed)["reference"].iloc[0]
-        verdict.gain_from = gains.get(case.data, min(gains.values(), default=math.nan))
+        verdict.gain_from, verdict.gain_in = _first_gain(gains, case.data, verdict.n)
         _decide(verdict, field, timed[~timed["crowded"].astype(bool)])
         labels = dict(zip(FACET, key, strict=True))
         verdicts.append(labels | asdict(verdict))
@@ -89,8 +90,8 @@ def _noise(timed: pd.DataFrame) -> float:
     return max(LEAST_NOISE, float(timed["noise"].astype(float).nlargest(2).sum()))
 
 
-def _gains(plan: Plan, timings: Mapping[Key, pd.DataFrame]) -> dict[str, float]:
-    """For each scenario or dataset, the least n that was timed from which some safe variant beats 100D."""
+def _gains(plan: Plan, timings: Mapping[Key, pd.DataFrame]) -> dict[str, dict[int, bool]]:
+    """For each scenario or dataset and each n that was timed, whether some safe variant beats 100D."""
     gained: dict[str, dict[int, bool]] = defaultdict(dict)
     for key, rows in timings.items():
         rows = rows[
@@ -108,11 +109,19 @@ def _gains(plan: Plan, timings: Mapping[Key, pd.DataFrame]) -> dict[str, float]:
             if not math.isnan(seconds := job["seconds"].iloc[0]):
                 sizes, n = gained[plan.cases[key].data], int(job["n"].iloc[0])
                 sizes[n] = sizes.get(n, False) or (gains and seconds >= BRIEF)
-    firsts = {
-        data: [n for n in sizes if all(gains for larger, gains in sizes.items() if larger >= n)]
-        for data, sizes in gained.items()
-    }
-    return {data: min(sizes) for data, sizes in firsts.items() if sizes}
+    return gained
+
+
+def _first_gain(gained: Mapping[str, Mapping[int, bool]], data: str, n: int) -> tuple[float, str]:
+    """The least n from which a gain lasts, and its data. Others' serve if these have no larger timing."""
+    own = any(size > n for size in gained.get(data, {}))
+    firsts = [
+        (size, name)
+        for name, sizes in gained.items()
+        for size in sizes
+        if (name == data or not own) and all(gains for larger, gains in sizes.items() if larger >= size)
+    ]
+    return min(firsts, default=(math.nan, ""))
 
 
 def _fitted(fits: pd.DataFrame, tolerance: float) -> Iterator[Candidate]:
@@ -135,7 +144,7 @@ def _fitted(fits: pd.DataFrame, tolerance: float) -> Iterator[Candidate]:
         faults = {
             "broke_down": rows["broken"].any(),
             "beyond": (measures > tolerance).any(axis=None),
-            "unfinished": rows["alone"].any(),
+            "unfinished": rows["unfinished" if alone else "alone"].any(),
             "unchecked": variant != REFERENCE and measures.isna().any(axis=None),
         }
         yield Candidate(
@@ -186,6 +195,7 @@ def _decide(verdict: Verdict, field: list[Candidate], timed: pd.DataFrame) -> No
         verdict.outcome = outcomes.get(judgements[ITERATIVE], "none_safe")
         if verdict.outcome == "only":
             verdict.variant, verdict.speedup = ITERATIVE, field[0].speedup
+            verdict.too_small = bool(len(timed) and timed["seconds"].iloc[0] < BRIEF)
             verdict.extrapolated = verdict.speedup > 0 and bool(timed["extrapolated"].any())
     elif judgements.get(REFERENCE) != "within":
         verdict.outcome = "no_reference"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mixfield.arrays import Floats
 from mixfield.campaign.config.sweeps import swept_values
 from mixfield.campaign.tables.summaries import Z
 from mixfield.report.looks import ALARM, WIDTH, Look, show_decades, wrapped
@@ -35,7 +36,8 @@ def draw_accuracy(estimates: pd.DataFrame, across: str, looks: Mapping[str, Look
                 step = 0.02 * span * (variants.index(variant) - (len(variants) - 1) / 2)
                 x = curve["x"] * np.exp(step) if logarithmic else curve["x"] + step
                 unit = curve["truth"] if parameter == "microergodic" and measure != "coverage" else 1.0
-                bars, look = Z * curve[f"{measure}_mcse"] / unit, looks[variant]
+                bars = _wilson(curve) if measure == "coverage" else Z * curve[f"{measure}_mcse"] / unit
+                look = looks[variant]
                 axes.errorbar(
                     x, curve[measure] / unit, bars, color=look.colour, marker=look.marker, markersize=5
                 )
@@ -49,6 +51,13 @@ def draw_accuracy(estimates: pd.DataFrame, across: str, looks: Mapping[str, Look
     figure.align_ylabels(grid[:, 0])
     show_variants(figure, estimates.assign(emulated=""), looks)
     return figure
+
+
+def _wilson(estimates: pd.DataFrame) -> Floats:
+    """How far the interval for each coverage reaches below it and above it."""
+    share, added = estimates["coverage"], Z**2 / estimates["intervals"]
+    middle, reach = share + added / 2, np.sqrt(added * share * (1 - share) + added**2 / 4)
+    return np.abs([(middle + side * reach) / (1 + added) - share for side in (-1, 1)])
 
 
 def draw_trends(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from mixfield.report.looks import ALARM, Look, panels, wrapped
 from mixfield.report.plots.speed import list_breakdowns, mark, show_variants, tick_each
@@ -26,6 +27,8 @@ def draw_times(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look]
             tick_each(axes, rows["n"])
             axes.set(xlabel="locations, n", ylabel=label, yscale="log")
             axes.minorticks_off()
+        if rows["seconds"].max() < 100 * rows["seconds"].min():
+            time.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         time.yaxis.set_major_formatter("{x:,g}")
         time.set_title(wrapped(name, 48), fontweight="bold", loc="left")
         time.set_xmargin(0.16)
@@ -37,7 +40,7 @@ def draw_times(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look]
         if exact := [variant for variant, line in split(rows, "variant").items() if line["worst"].max() == 0]:
             error.set_title(f"Not drawn, with error 0: {', '.join(exact)}", loc="left")
         list_breakdowns(error, rows)
-    show_variants(figure, points, looks)
+    show_variants(figure, points[points["seconds"].notna() | (points["status"] != "not_run")], looks)
     return figure
 
 

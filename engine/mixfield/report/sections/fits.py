@@ -10,7 +10,7 @@ from mixfield.campaign.config import Arm, Campaign
 from mixfield.campaign.tables.angles import PERIODS
 from mixfield.campaign.tables.pairs import shifts_in
 from mixfield.campaign.tables.summaries import CELL
-from mixfield.report.exhibits import Exhibit, PageTable, Plot, reference_notes
+from mixfield.report.exhibits import Exhibit, PageTable, Plot, reference_name, reference_notes
 from mixfield.report.looks import Look
 from mixfield.report.plots.precision_maps import arithmetic_notes
 from mixfield.report.plots.speed import with_places
@@ -56,10 +56,10 @@ def fit_exhibits(
     yield from _summaries(name, tables)
     if not tables["speedups"].empty:
         points = with_places(tables["speedups"])
-        timing = timing_method(arm, points, "the truth if the model holds it, and else at 100D's estimate")
+        timing = timing_method(arm, points, "the truth if the model holds it, and else at the estimate")
         if points["variant"].nunique() > 1:
             yield from accuracy_plots(name, arm, points, tables["maps"], looks, f"the first field. {timing}")
-        caption = f"On the first field. {timing} Errors are against FP64."
+        caption = f"On the first field. {timing} Errors are against {reference_name(points)}."
         yield PageTable(f"{name}.timings", "Timings", caption, speed_table(points), reference_notes(points))
 
 
@@ -117,14 +117,14 @@ def _trends(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[str, Look]) 
     }
     quantities = {key: each for key, each in quantities.items() if key == "mspe" or cells[key].notna().any()}
     caption = (
-        "The worst error against FP64 at an estimate, the worst shift of any parameter from 100D's, and the "
-        f"mean MSPE, over the fits that have them. The dotted line is at {arm.tolerance:g}. Hollow markers "
-        "are emulated."
+        f"The worst error against {reference_name(fits)} at an estimate, the worst shift of any parameter "
+        f"from 100D's, and the mean MSPE, over the fits that have them. The dotted line is at "
+        f"{arm.tolerance:g}. Hollow markers are emulated."
     )
     for key in _swept_numbers(arm):
         for part, rows in in_parts(against(cells, key), "facet", 3):
             draw = partial(draw_trends, rows, key, quantities, looks)
-            yield Plot(f"{name}.against.{key}{part}", f"Against {key}", caption, draw)
+            yield Plot(f"{name}.against.{key}{part}", f"Against {key}", caption, draw, reference_notes(fits))
 
 
 def _swept_numbers(arm: Arm) -> list[str]:
@@ -138,8 +138,8 @@ def _swept_numbers(arm: Arm) -> list[str]:
 def _accuracy(name: str, arm: Arm, estimates: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Plot]:
     caption = (
         "Each bar reaches 1.96 Monte Carlo standard errors either way, and variants stand side by side. "
-        "Coverage is that of the 95% intervals. The microergodic parameter's bias and RMSE are shares of its "
-        "true value."
+        "Coverage is that of the 95% intervals, and its bar is Wilson's interval. The microergodic "
+        "parameter's bias and RMSE are shares of its true value."
     )
     for key in _swept_numbers(arm):
         for part, rows in in_parts(against(estimates[estimates["rmse"] > 0], key), "facet", 1):

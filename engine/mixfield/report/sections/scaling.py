@@ -6,7 +6,16 @@ from functools import partial
 import pandas as pd
 
 from mixfield.campaign.config import Scaling, Study
-from mixfield.report.exhibits import TIGHTER, Exhibit, PageTable, Plot, counts, plural, reference_notes
+from mixfield.report.exhibits import (
+    TIGHTER,
+    Exhibit,
+    PageTable,
+    Plot,
+    counts,
+    plural,
+    reference_name,
+    reference_notes,
+)
 from mixfield.report.looks import PANELS_ACROSS, Look
 from mixfield.report.plots.precision_maps import arithmetic_notes, draw_maps
 from mixfield.report.plots.scaling import draw_bytes, draw_optimisations, draw_scaling, with_efficiency
@@ -25,6 +34,7 @@ def scaling_exhibits(
 ) -> Iterator[Exhibit]:
     everything = with_places(tables["speedups"])
     points = everything[everything["own"]]
+    everything = everything[(everything["variant"] != ITERATIVE) & (everything["status"] != "not_run")]
     timing = timing_method(study, points, "the true parameters")
     if len(study.sizes) > 1 and not study.weak:
         yield from _times(name, study, points, looks)
@@ -35,7 +45,7 @@ def scaling_exhibits(
             yield Plot(f"{name}.flops{part}", "Flop/s against n", caption, partial(draw_flops, rows, looks))
     if len(study.ranks or []) > 1:
         yield from _against_ranks(name, with_efficiency(points, study), study, looks, timing)
-    if study.optimisations:
+    if study.optimisations and len(everything):
         title = "Lookahead, and the bound"
         caption = (
             f"As the paper's Figure 8, with a lookahead of {study.lookahead}. The bound leaves out the "
@@ -65,7 +75,7 @@ def scaling_exhibits(
         measured = points[~points["extrapolated"]]
         largest = measured[measured["n"] == measured["n"].max()]
         yield from accuracy_plots(name, study, largest, tables["maps"], looks, f"{fields}. {timing}")
-    caption = f"{timing} Errors are against FP64, over {fields}."
+    caption = f"{timing} Errors are against {reference_name(points)}, over {fields}."
     yield PageTable(f"{name}.timings", "Timings", caption, speed_table(points), reference_notes(points))
 
 
@@ -73,8 +83,8 @@ def _times(name: str, study: Scaling, points: pd.DataFrame, looks: Mapping[str, 
     fastest = f", the fastest of {study.repeat}" * (study.repeat > 1)
     worst = f", at worst over {study.replicates:,} fields" * (study.replicates > 1)
     caption = (
-        f"One whole evaluation of the log-likelihood{fastest}, and its error against FP64{worst}. Threads in "
-        f"a rank: {counts(points['threads'])}."
+        f"One whole evaluation of the log-likelihood{fastest}, and its error against "
+        f"{reference_name(points)}{worst}. Threads in a rank: {counts(points['threads'])}."
     )
     caption += _HOLLOW * bool((points["emulated"] != "").any())
     caption += f" {TIGHTER}" * bool(reference_notes(points))

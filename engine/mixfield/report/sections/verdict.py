@@ -43,14 +43,19 @@ def verdict_table(tables: Tables) -> PageTable | None:
     no_gain |= verdicts["variant"] == REFERENCE
     marks = verdicts["emulated"].map({True: ", emulated", False: ""})
     gain_from = verdicts["gain_from"].where(no_gain & (verdicts["gain_from"] > verdicts["n"]))
-    nothing = verdicts["too_small"].map({True: "n is too small", False: "none beyond noise"})
+    borrowed = (" on " + verdicts["gain_in"]).where(
+        gain_from.notna() & (verdicts["gain_in"] != verdicts["data"]), ""
+    )
+    nothing = (verdicts["tied"] != "").map({True: "none beyond noise", False: "no safe gain"})
+    nothing = nothing.mask(verdicts["too_small"], "n is too small")
+    unknown = gain_from.isna().all() and (verdicts["too_small"] & (verdicts["n"] < WHITENING_PAYS_FROM)).any()
     cells = {
         "Study": verdicts["study"],
         "Data": verdicts["facet"],
         "Fastest safe variant": verdicts["outcome"].map(_OUTCOMES).fillna(winners),
         "Speed-up": (speedups(verdicts) + marks).mask(no_gain, nothing),
         "n": text(verdicts["n"], "{:,}"),
-        "Gain from n": text(gain_from, "{:,.0f}"),
+        "Gain from n": text(gain_from, "{:,.0f}") + borrowed,
         "Tolerance": text(verdicts["tolerance"], "{:g}"),
         "Judged by": verdicts["evidence"].replace("timings", "likelihoods"),
         "Reference": verdicts["reference"].replace(ITERATIVE, "tighter iterative"),
@@ -58,8 +63,8 @@ def verdict_table(tables: Tables) -> PageTable | None:
     }
     caption = (
         "The fastest variant whose log-likelihood stayed within the tolerance of the reference's on every "
-        "field, with no fit that broke down, stopped short, or lost more than the tolerance against 100D's "
-        "maximum. The speed-up is over 100D, for one evaluation, at this n and on this machine."
+        "field. None of its fits broke down, stopped short unless 100D's did too, or lost more than the "
+        "tolerance against 100D's. The speed-up is over 100D, for one evaluation, at this n on this machine."
     )
     notes = {
         f"Variants tie if their times differ by less than {LEAST_NOISE:.0%}, or than their own repeats do. "
@@ -68,7 +73,7 @@ def verdict_table(tables: Tables) -> PageTable | None:
         "A gain begins at the least n in this campaign's timings from which a safe variant "
         "stays ahead.": gain_from.notna().any(),
         f"No timing here shows where a gain begins. Expect one from about n = {WHITENING_PAYS_FROM:,}, and "
-        "add a scaling study to measure it.": (no_gain & gain_from.isna()).any(),
+        "add a scaling study to measure it.": unknown,
         "An emulated variant had the error of 16-bit arithmetic here, and the speed of FP32.": (
             verdicts["emulated"] & ~no_gain
         ).any(),
