@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# mpi4py would load an MPI in .venv before the site's own, so one is installed only where there is none.
+MPI := $(if $(filter-out $(CURDIR)/$(BIN)/%,$(wildcard $(addsuffix /mpiexec,$(subst :, ,$(PATH))))),mpi,mpich)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo test studies lint benchmarks gpu-check
@@ -39,7 +41,7 @@ gpu-check:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mixfield needs Python 3.11 or newer: run make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing mixfield and its dependencies into .venv"
-	$(BIN)/pip install --quiet --editable '.[bf16,demo,gis,mpich,parquet,r,test]'
+	$(BIN)/pip install --quiet --editable '.[bf16,demo,gis,$(MPI),parquet,r,test]'
 	@touch $@
 
 .venv/installed-%: .venv/installed

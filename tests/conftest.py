@@ -6,6 +6,9 @@ import pytest
 
 # The tests run side by side, and the idle threads of a dense reference's BLAS would spin on the other cores.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# Some tests start more ranks than there are cores, which Open MPI 4 and 5 would refuse.
+os.environ.setdefault("OMPI_MCA_rmaps_base_oversubscribe", "1")
+os.environ.setdefault("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
 
 # These need the Slurm that tests/cluster/with-slurm starts, and .ci/run runs them there.
 collect_ignore = [] if os.environ.get("MIXFIELD_TEST_SLURM") else ["cluster/test_slurm.py"]

@@ -124,7 +124,8 @@ def test_on_one_machine_only_the_config_asks_for_ranks():
     fit, timing = plan.fits["f/s/100D/from-1"], plan.timings["t/s/n-50000-ranks-4"]
     assert local_cores(fit, 8) == local_cores(timing, 8) == 8
     assert local_resources(fit, 8) == {"launcher": "", "grid": "1x1", "rank_threads": 8}
-    assert local_resources(timing, 8) == {"launcher": "mpiexec -n 4", "grid": "2x2", "rank_threads": 1}
+    launcher, *others = local_resources(timing, 8).values()
+    assert (launcher.split()[-3:], others) == (["mpiexec", "-n", "4"], ["2x2", 1])
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 """The cluster profile on a real Slurm. Opt in, as root: tests/cluster/with-slurm pytest tests/cluster"""
 
+import json
 import os
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -153,3 +156,15 @@ def megabytes(job):
 def minutes(job):
     *longer, _ = map(int, re.split("[-:]", job["TimeLimit"]))
     return sum(count * unit for count, unit in zip(reversed(longer), (1, 60, 1440), strict=False))
+
+
+def test_a_shell_from_srun_runs_a_command_alone_and_can_start_ranks(tmp_path):
+    bench = "mixfield bench --n 100 --precision 100D --baseline none --repeat 1 --json"
+    (tmp_path / "typed").write_text(
+        f"{bench} >alone\nsrun --overlap --mpi=pmi2 -n 2 {bench} >step </dev/null\n"
+    )
+    shell = ["script", "--quiet", "--command", "srun -n 4 --mem 2G --pty bash typed", "/dev/null"]
+    path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    with subprocess.Popen(shell, cwd=tmp_path, env=os.environ | path, stdin=subprocess.PIPE) as terminal:
+        terminal.wait(120)
+    assert [json.loads((tmp_path / name).read_text())["grid"] for name in ("alone", "step")] == ["1x1", "1x2"]

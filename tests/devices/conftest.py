@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from double import STATE, cupy_double
+from double.streams import CONTEXT
 
 from mixfield.devices.blas import serial_blas
 from mixfield.devices.cuda import gpu
@@ -21,6 +22,8 @@ def double(monkeypatch):
     if not shutil.which("c++"):
         pytest.skip("the test double needs a C++ compiler")
     monkeypatch.setitem(sys.modules, "cupy", _DOUBLE)
+    monkeypatch.setattr("mixfield.devices.cuda_lanes._in_use", set())
+    CONTEXT.device = 0
     before = dict(vars(STATE))
     STATE.counts.clear()
     STATE.order.seed(0)

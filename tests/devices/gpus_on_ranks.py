@@ -22,5 +22,6 @@ for grid, aware, precision in (("1x2", "0", "100D"), ("2x1", "1", "100D"), ("2x1
     errors.append(abs(mf.loglik(*data, compute=compute).loglik - exact.loglik))
 team = team_for(compute)
 claimed = team.ranks.gather([gpu.index for gpu in gpus_of(team)])
+contexts = team.ranks.gather(sorted(STATE.contexts))
 if team.ranks.rank == 0:
-    print(json.dumps({"errors": errors, "claimed": claimed}))
+    print(json.dumps({"errors": errors, "claimed": claimed, "contexts": contexts}))

@@ -17,6 +17,7 @@ from mixfield.devices.cuda_calls import kernel_source
 from mixfield.devices.cuda_lanes import StreamLane
 from mixfield.errors import TooLargeError
 from mixfield.solver.cholesky import automatic
+from ranks.launch import MPIEXEC
 
 THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
 FIELD = mf.simulate(290, THETA)
@@ -57,10 +58,10 @@ def test_any_order_that_the_streams_allow_gives_the_same_bits(double, monkeypatc
 
 @pytest.mark.usefixtures("double")
 def test_ranks_divide_the_gpus_and_pass_tiles_through_the_host_or_directly():
-    mpiexec, program = Path(sys.executable).with_name("mpiexec"), Path(__file__).with_name("gpus_on_ranks.py")
+    mpiexec, program = MPIEXEC, Path(__file__).with_name("gpus_on_ranks.py")
     command = [mpiexec, "-n", "2", sys.executable, "-m", "mpi4py", program]
     found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
-    assert found["claimed"] == [[0, 1], [2, 3]]
+    assert found["claimed"] == found["contexts"] == [[0, 1], [2, 3]]
     staged, direct, halves = found["errors"]
     assert max(staged, direct) < 1e-10 < halves < 1e-3
 
@@ -77,11 +78,29 @@ def test_the_double_notices_a_missing_wait(double, monkeypatch):
 
 def test_a_gpu_without_bf16_says_that_it_emulates(double):
     native = loglik()
-    double.capability = "70"
+    double.capability, double.nvrtc = "70", 12
     gpu.cache_clear()
     older = loglik()
     assert (native.arithmetic.emulated, older.arithmetic.emulated) == ("", "B")
     assert older.loglik == pytest.approx(native.loglik, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "remedy"),
+    [("capability", "70", "install mixfield's extra `cuda12`$"), ("headers", False, "CUDA's headers")],
+)
+def test_a_compiler_that_cannot_serve_is_refused_at_once(double, setting, value, remedy):
+    setattr(double, setting, value)
+    with pytest.raises(mf.InputError, match=remedy):
+        loglik()
+
+
+def test_a_mark_raises_once_the_gpu_has_failed(double):
+    mark = gpu(0).lane(False).launch([], [])
+    assert not mark.done
+    double.failure = 700
+    with pytest.raises(RuntimeError):
+        _ = mark.done
 
 
 def test_a_matrix_that_will_not_fit_is_refused(double):

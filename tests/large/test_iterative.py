@@ -27,6 +27,7 @@ from mixfield.solver import progress
 from mixfield.solver.choice import solver_for
 from mixfield.solver.iterative import efforts
 from mixfield.solver.making import make_solver
+from ranks.launch import MPIEXEC
 
 ITERATIVE, FP64 = mf.Compute(solver="iterative"), mf.Compute(precision="100D")
 ROUGH = {"variance": 1.5, "range": 0.162, "smoothness": 0.6}
@@ -221,7 +222,7 @@ def test_refined_means_are_fp64s(data):
 @pytest.mark.study
 def test_threads_change_no_bit_and_ranks_only_the_last_digits(tmp_path):
     alone, threaded = (iterative_on_ranks.everything(threads=threads) for threads in (1, 3))
-    command = [Path(sys.executable).with_name("mpiexec"), "-n", "2", sys.executable, "-m", "mpi4py"]
+    command = [MPIEXEC, "-n", "2", sys.executable, "-m", "mpi4py"]
     subprocess.run([*command, iterative_on_ranks.__file__, "1x2", tmp_path], check=True, timeout=200)
     first, second = (pickle.loads((tmp_path / f"{rank}.pickle").read_bytes()) for rank in (0, 1))
     for name, expected in alone.items():

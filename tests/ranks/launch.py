@@ -1,10 +1,11 @@
 """Start programs on several ranks."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-MPIEXEC = Path(sys.executable).with_name("mpiexec")
+MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
 MIXFIELD = [sys.executable, "-m", "mixfield"]
 
 

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from functools import cache
+from pathlib import Path
 from typing import Any, NoReturn
 
 from mixfield.errors import InputError
@@ -14,9 +15,22 @@ _SECONDS_FOR_OTHERS = 2.0
 _NOTICE = 1
 
 
+def _in_sruns_shell() -> bool:
+    """Whether Slurm's variables describe the step of `srun --pty`, of which this is no rank."""
+    try:
+        # The fifth field after the name is the task's terminal.
+        status = Path("/proc", os.environ["SLURM_TASK_PID"], "stat").read_text().rpartition(")")[2]
+    except (KeyError, OSError):
+        return False
+    is_the_task = os.environ["SLURM_TASK_PID"] == str(os.getpid())
+    return "SLURM_PTY_PORT" in os.environ and status.split()[4] != "0" and not is_the_task
+
+
 def launched() -> int:
     """The number of ranks that a launcher started. Asking MPI would cost every plain command its start-up."""
-    sizes = (os.environ.get(name, "") for name in _SIZES)
+    # Of the launchers that set PMI_SIZE, only an mpiexec sets MPI_LOCALNRANKS.
+    names = _SIZES[: 1 + ("MPI_LOCALNRANKS" in os.environ)] if _in_sruns_shell() else _SIZES
+    sizes = (os.environ.get(name, "") for name in names)
     return next((int(size) for size in sizes if size.isdecimal()), 1)
 
 

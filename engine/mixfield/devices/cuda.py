@@ -38,6 +38,8 @@ class Cuda:
         self._lanes = {critical: StreamLane(index, critical) for critical in (False, True)}
         self.capability = int(self._cupy.cuda.Device(index).compute_capability)
         self.name: str = self._cupy.cuda.runtime.getDeviceProperties(index)["name"].decode()
+        with self.in_turn():
+            cuda_calls.check_compiler(self.capability)
 
     def lane(self, critical: bool) -> StreamLane:
         return self._lanes[critical]

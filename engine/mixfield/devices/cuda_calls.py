@@ -10,6 +10,7 @@ import numpy as np
 from mixfield.devices.blas import leading_dimension
 from mixfield.devices.cuda_lanes import current_lane, load_cupy
 from mixfield.devices.device import Call
+from mixfield.errors import InputError
 
 OnGpu = Any
 """A CuPy array. BF16 is held as 16-bit integers."""
@@ -20,6 +21,7 @@ _PREFIXES = {"f": "s", "d": "d"}
 _PLAIN, _TRANSPOSED = 0, 1
 _LOWER, _RIGHT, _NON_UNIT = 0, 1, 0
 _DEFAULT_ALGORITHM, _ANY_DIRECTION = -1, 4
+_LEAST_FOR_CUDA_13 = 75
 _THREADS_IN_BLOCK = 128
 
 
@@ -117,6 +119,22 @@ def kernel_source(package: str, name: str) -> str:
 def _kernel(cupy: Any, package: str, file: str, name: str) -> Callable[..., None]:
     kernel: Callable[..., None] = cupy.RawKernel(kernel_source(package, file), name)
     return kernel
+
+
+def check_compiler(capability: int) -> None:
+    """Compile a kernel for the current GPU. Nothing less shows that NVRTC suits it and finds its headers."""
+    cupy = load_cupy()
+    try:
+        cupy.RawKernel(kernel_source("mixfield.devices", "cuda_convert.cu"), "convert").compile()
+    except (cupy.cuda.compiler.CompileException, OSError, RuntimeError) as error:
+        too_old = capability < _LEAST_FOR_CUDA_13 and cupy.cuda.nvrtc.getVersion()[0] >= 13
+        raise InputError(
+            f"CUDA 13 cannot compile for a GPU of compute capability {capability / 10}, whatever nvidia-smi "
+            "shows: uninstall cupy-cuda13x, and install mixfield's extra `cuda12`"
+            if too_old
+            else f"NVRTC cannot compile a kernel ({str(error).strip():.300}): install mixfield's extra "
+            "`cuda12` or `cuda13`, which brings CUDA's headers, or set CUDA_PATH to your site's toolkit"
+        ) from error
 
 
 def launch(package: str, file: str, name: str, items: tuple[int, int], *arguments: OnGpu | int) -> Call:

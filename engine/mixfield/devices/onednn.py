@@ -10,6 +10,7 @@ import numpy as np
 from mixfield.arrays import Stored
 from mixfield.devices.blas import leading_dimension, pointer
 from mixfield.devices.device import Call
+from mixfield.errors import caution
 
 # Each of oneDNN's instruction sets includes the bits of those below it, so AMX counts as both.
 AVX512, AVX512_BF16 = 0x27, 0xE7
@@ -26,7 +27,14 @@ def _library() -> ctypes.CDLL | None:
         files = metadata.files("onednn-cpu-gomp") or []
     except metadata.PackageNotFoundError:
         return None
-    return ctypes.CDLL(str(next(file for file in files if file.name == "libdnnl.so.3").locate()))
+    try:
+        return ctypes.CDLL(str(next(file for file in files if file.name == "libdnnl.so.3").locate()))
+    except OSError as error:
+        caution(
+            f"oneDNN cannot be loaded ({error}), so BF16 is emulated, at FP32's speed: install your system's "
+            "libgomp, or uninstall onednn-cpu-gomp"
+        )
+        return None
 
 
 def has(instructions: int) -> bool:

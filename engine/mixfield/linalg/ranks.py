@@ -60,6 +60,10 @@ class Ranks:
 
 def load_mpi() -> Any:
     try:
+        import mpi4py
+
+        # Asked for calls from several threads at once, Open MPI may give up its fastest transport.
+        mpi4py.rc.thread_level = "serialized"
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise InputError(

@@ -21,6 +21,9 @@ def cupy_double():
         getDeviceCount=lambda: STATE.gpus,
         getDeviceProperties=lambda index: {"name": b"test double"},
         memGetInfo=lambda: (STATE.free, STATE.free),
+        getDevice=streams.current_device,
+        setDevice=streams.set_device,
+        eventQuery=streams.event_query,
         deviceCanAccessPeer=lambda device, peer: 1,
         deviceEnablePeerAccess=streams.enable_peer_access,
         CUDARuntimeError=streams.CUDARuntimeError,
@@ -34,6 +37,7 @@ def cupy_double():
         runtime=runtime,
         cublas=libraries.CUBLAS,
         cusolver=libraries.CUSOLVER,
-        nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
+        nvrtc=SimpleNamespace(getVersion=lambda: (STATE.nvrtc, 0)),
+        compiler=SimpleNamespace(CompileException=kernels.CompileError),
     )
     return cupy

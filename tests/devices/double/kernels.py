@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from .arrays import Array
-from .streams import current_device, current_stream
+from .streams import STATE, current_device, current_stream
 
 _BEFORE = """
 #include <math.h>
@@ -83,12 +83,22 @@ def _letter(argument):
     return {"float64": "D", "int64": "I"}.get(argument.dtype.name, "P") if contiguous else "P"
 
 
+class CompileError(Exception):
+    pass
+
+
 class RawKernel:
     def __init__(self, code, name):
         self._name, self._run = name, getattr(_compiled(code), f"run_{name}")
         signature = getattr(_compiled(code), f"signature_{name}")
         signature.restype = ctypes.c_char_p
         self._signature = signature().decode().replace(".", "[DP]")
+
+    def compile(self):
+        if STATE.nvrtc >= 13 and int(STATE.capability) < 75:
+            raise CompileError("nvrtc: error: invalid value for --gpu-architecture (-arch)")
+        if not STATE.headers:
+            raise RuntimeError("Failed to find CUDA headers")
 
     def __call__(self, grid, block, args):
         (blocks,), (threads,) = grid, block

@@ -13,6 +13,10 @@ STATE = SimpleNamespace(
     free=80 * 10**9,
     streams=[],
     peers=set(),
+    contexts=set(),
+    failure=0,
+    nvrtc=13,
+    headers=True,
     counts=Counter(),
     order=random.Random(0),
 )
@@ -21,7 +25,7 @@ _LOCK = threading.RLock()
 
 class _Context(threading.local):
     def __init__(self):
-        self.devices, self.streams = [0], []
+        self.device, self.streams = 0, []
 
 
 CONTEXT = _Context()
@@ -33,7 +37,13 @@ class CUDARuntimeError(RuntimeError):
 
 
 def current_device():
-    return CONTEXT.devices[-1]
+    return CONTEXT.device
+
+
+def set_device(index):
+    """Since CUDA 12 this makes a context, which takes memory on that GPU."""
+    STATE.contexts.add(index)
+    CONTEXT.device = index
 
 
 def current_stream():
@@ -51,13 +61,19 @@ def enable_peer_access(peer):
 class Device:
     def __init__(self, index):
         assert 0 <= index < STATE.gpus
-        self.id, self.pci_bus_id, self.compute_capability = index, f"0000:0{index}:00.0", STATE.capability
+        self.id, self.pci_bus_id = index, f"0000:0{index}:00.0"
+
+    @property
+    def compute_capability(self):
+        with self:
+            return STATE.capability
 
     def __enter__(self):
-        CONTEXT.devices.append(self.id)
+        self._before = current_device()
+        set_device(self.id)
 
     def __exit__(self, *_):
-        CONTEXT.devices.pop()
+        set_device(self._before)
 
 
 def _run_until(finished):
@@ -72,15 +88,19 @@ def _run_until(finished):
 
 class Event:
     def __init__(self, block=False, disable_timing=False):
-        self.device, self.reached, self._asked = current_device(), False, False
+        self.device, self.reached, self.asked, self.ptr = current_device(), False, False, self
 
     @property
     def done(self):
-        """Not at the first time of asking."""
-        if self._asked:
-            _run_until(lambda: self.reached)
-        self._asked = True
-        return self.reached
+        return event_query(self.ptr) == 0
+
+
+def event_query(event):
+    """A status, and never an exception. No event is reached at the first time of asking."""
+    if event.asked:
+        _run_until(lambda: event.reached)
+    event.asked = True
+    return STATE.failure or (0 if event.reached else 600)
 
 
 class Stream:

@@ -22,6 +22,13 @@ SLURM = (
     *("nodes", "mpi", "tasks", "tasks_per_node", "cpus_per_task", "gres", "tasks_per_gpu"),
 )
 
+_LOCAL_LAUNCHER = (
+    "env OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none "
+    "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
+    "mpiexec -n {ranks}"
+)
+"""Open MPI 4 and 5 would bind a rank's threads to one core, and refuse more ranks than cores."""
+
 _THREADS_PAY_FROM = 4000
 """Below this n, separate jobs use a machine's cores better than threads do."""
 
@@ -39,7 +46,7 @@ def local_resources(step: Step, cores: int) -> Resources:
     if isinstance(step.job, TimingJob) and step.job.fields:
         # Every point of a scaling curve needs the same threads, whichever ranks are added later.
         threads = step.job.threads or (1 if step.ranks else cores)
-    return _launch("mpiexec -n {ranks}", Share(ranks=ranks, threads=threads))
+    return _launch(_LOCAL_LAUNCHER, Share(ranks=ranks, threads=threads))
 
 
 def _launch(launcher: str, share: Share) -> Resources:
