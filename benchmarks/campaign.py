@@ -1,25 +1,26 @@
 """The workflow at scale: the time to plan the paper, and to aggregate 20,000 fits. Run as `campaign.py`."""
 
 import contextlib
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import xarray as xr
 from fields import SCENARIOS, row
 
 from mixfield.campaign.config.size_limits import as_argument
 from mixfield.campaign.config.validation import validate
 from mixfield.campaign.jobs import FitJob, SimulateJob
-from mixfield.campaign.plan import Plan
+from mixfield.campaign.plan import BLOCK, Plan
 from mixfield.campaign.steps.batch import fit_batch
 from mixfield.campaign.steps.fields import simulate_sample
 from mixfield.campaign.steps.rows import FITS
 from mixfield.campaign.steps.sample import read_sample, write_sample
-from mixfield.campaign.tables.remembered_rows import leave_rows
+from mixfield.campaign.tables.remembered_rows import Contents, leave_rows
 from mixfield.data.output import write_netcdf
 from mixfield.solver.limits import usable_cores
 
@@ -33,25 +34,26 @@ def seconds(*command: object) -> str:
 
 
 def fill(plan: Plan) -> None:
-    """The first batch is really fitted. The others are drawn from its rows: only their number matters."""
+    """One block is really fitted. Each job's file is a copy, and the rows that it leaves are drawn."""
     for name, step in plan.simulations.items():
         assert isinstance(step.job, SimulateJob)
         write_sample(simulate_sample(step.job, 1), _place(plan, "scenarios", name), step.job)
-    fitted, random = xr.Dataset(), np.random.default_rng(0)
+    name, step = next(iter(plan.fits.items()))
+    job = step.job
+    assert isinstance(job, FitJob)
+    fitted = fit_batch(job, read_sample(list(map(Path, step.inputs)), 1, BLOCK), 1)
+    write_netcdf(fitted, Path("all.nc"), kind=FITS, settings={})
+    write_netcdf(fitted.isel(row=slice(job.last)), Path("batch.nc"), kind=FITS, settings={})
+    contents, random = Contents.of(Path("all.nc"), FITS), np.random.default_rng(0)
     for name, step in plan.fits.items():
         job = step.job
         assert isinstance(job, FitJob)
-        fitted = fitted or fit_batch(job, read_sample(list(map(Path, step.inputs)), job.first, job.last), 1)
-        count = job.last - job.first + 1
-        rows = fitted.isel(row=random.integers(fitted.sizes["row"], size=count)).assign(
-            replicate=("row", np.arange(job.first, job.last + 1)),
-            data=("row", [job.data] * count),
-            variant=("row", [job.compute.precision] * count),
-        )
-        write_netcdf(
-            rows, path := _place(plan, "fits", name), kind=FITS, settings=job.model_dump(mode="json")
-        )
-        leave_rows(path, FITS)
+        rows = random.integers(BLOCK, size=(count := job.last - job.first + 1))
+        cells = {column: [each[at] for at in rows] for column, each in contents.cells.items()}
+        cells["replicate"] = list(range(job.first, job.last + 1))
+        cells |= {"data": [job.data] * count, "variant": [job.compute.variant] * count}
+        shutil.copy("batch.nc", path := _place(plan, "fits", name))
+        leave_rows(path, replace(contents, cells=cells, settings=job.model_dump_json()))
 
 
 def _place(plan: Plan, stage: str, name: str) -> Path:

@@ -133,7 +133,7 @@ def test_the_page_holds_every_figure_and_needs_no_other_file(results):
     others = {
         "single": "field.NA checks.NA",
         "shared": "pairs errors maps",
-        "speed": "flops growth errors maps",
+        "speed": "times flops growth errors maps",
     }
     assert set(figures) == boxplots | {f"{arm}.{k}" for arm, kinds in others.items() for k in kinds.split()}
     assert all((results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF") for name in figures)

@@ -74,7 +74,7 @@ def fit(
     from mixfield.campaign.steps.batch import fit_batch
     from mixfield.campaign.steps.rows import FITS, tally
     from mixfield.campaign.steps.sample import read_sample
-    from mixfield.campaign.tables.remembered_rows import leave_rows
+    from mixfield.campaign.tables.remembered_rows import Contents, leave_rows
     from mixfield.data.output import write_netcdf
     from mixfield.store.checkpoint import Checkpoint
 
@@ -86,7 +86,7 @@ def fit(
         rows = fit_batch(asked, sample, threads, _progress(label), grid, journal)
     if is_root():
         write_netcdf(rows, out, kind=FITS, settings=asked.model_dump(mode="json"))
-        leave_rows(out, FITS)
+        leave_rows(out, Contents.of(out, FITS))
     if journal is not None and journal.found:
         use = "resumed from" if journal.reused else "data or settings have changed: ignored"
         _say(f"{label}: {use} a checkpoint of {journal.found} records")

@@ -15,6 +15,7 @@ from mixfield.report.sections.studies import sections
 from mixfield.report.sections.verdict import verdict_table
 from mixfield.report.style import read_style
 from mixfield.report.tidy import read_tables
+from mixfield.solver.compute import ITERATIVE
 
 
 def write_page(campaign: Campaign, page: Path, templates: Path, processes: int) -> None:
@@ -28,7 +29,8 @@ def write_page(campaign: Campaign, page: Path, templates: Path, processes: int) 
     verdict, seeds = verdict_table(tidy), seed_table(campaign, tidy)
     design, studies = list(design_tables(campaign, tidy)), list(sections(campaign, tidy, looks))
     plots = [plot for study in studies for plot in study.plots]
-    headline = next((plot for plot in plots if plot.name.endswith(".times")), None)
+    of_both = [name for name, study in campaign.scaling.items() if ITERATIVE in campaign.variants_of(study)]
+    headline = next((plot for plot in plots for name in of_both if plot.name == f"{name}.times"), None)
     tables = [*filter(None, [verdict]), *design, *(each for study in studies for each in study.tables), seeds]
     images = save_plots(plots, page.parent / "figures", style, processes)
     save_tables(tables, page.parent / "report-tables")

@@ -37,7 +37,7 @@ def _check_named(extract: Extract, points: Observations) -> None:
 
 def _label(name: str, about: Attributes) -> str:
     units = "days since 1970" if holds_dates(about) else about.get("units", "")
-    return name + f" ({units})" * (units not in ("", "1"))
+    return "column " * name.isdecimal() + name + f" ({units})" * (units not in ("", "1"))
 
 
 def _units(extract: Extract, points: Observations) -> Units:

@@ -55,9 +55,9 @@ def _save(path: Path, files: dict[str, Any]) -> None:
         temporary.write_text(json.dumps({"format_version": FORMAT_VERSION, "files": files}))
 
 
-def leave_rows(result: Path, kind: str) -> None:
+def leave_rows(result: Path, contents: Contents) -> None:
     """Under the result's checksum, since Snakemake changes its date once the job has ended."""
-    _save(_beside(result), {sha256(result.read_bytes()).hexdigest(): vars(Contents.of(result, kind))})
+    _save(_beside(result), {sha256(result.read_bytes()).hexdigest(): vars(contents)})
 
 
 class RememberedRows:
