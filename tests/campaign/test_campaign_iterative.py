@@ -86,7 +86,7 @@ def test_a_cholesky_that_is_not_run_is_extrapolated_and_marked(tables):
     assert timed["seconds"].isna().tolist() == [True, False]
     assert 0 < abs(timed["fp64_error"]["iterative"]) < 0.01
     timings = tables["timings"].query("study == 'speed'")
-    for scale, expected in ((2.0, 54.0), (0.5, np.nan)):
+    for scale, expected in ((2.0, 54.0), (0.2, np.nan)):
         slower = timings.assign(seconds=timings["seconds"].mask(timings["n"] == 300, scale))
         points = summarise_timings(slower).query("variant == '100D'").set_index("n")
         assert points["seconds"][900] == pytest.approx(expected, nan_ok=True)

@@ -8,7 +8,7 @@ _JOB = [*FACET, "n", "ranks"]
 _KEPT = ["status", "seconds", "flops", "threads", "cores", "grid", "gpus", "bytes_sent"]
 _ARITHMETIC = ["tile_size", "realised", "emulated", "raised", "map", "reference", "noise"]
 # Seconds. In a shorter evaluation, much of the time does not grow as n^3.
-_LEAST_TO_EXTRAPOLATE = 1.0
+_LEAST_TO_EXTRAPOLATE = 0.3
 
 
 def summarise_timings(timings: pd.DataFrame) -> pd.DataFrame:

@@ -31,7 +31,8 @@ def draw_times(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look]
             time.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         time.yaxis.set_major_formatter("{x:,g}")
         time.set_title(wrapped(name, 48), fontweight="bold", loc="left")
-        time.set_xmargin(0.16)
+        time.set_xmargin(0.2)
+        _label_ends(time, rows, looks)
         error.axhline(tolerance, color=ALARM, linestyle=":")
         error.text(
             0.01, tolerance, "tolerance", color=ALARM, va="bottom", transform=error.get_yaxis_transform()
@@ -54,7 +55,14 @@ def _curve(axes: Axes, line: pd.DataFrame, look: Look) -> None:
         axes.plot(onward["n"], onward["seconds"], color=look.colour, linestyle="--")
         if not any(each.get_text().startswith("dashed") for each in axes.texts):
             axes.text(0.02, 0.97, "dashed: extrapolated as n³", transform=axes.transAxes, va="top")
-    if len(line):
-        n, seconds = line[["n", "seconds"]].iloc[-1]
+
+
+def _label_ends(axes: Axes, rows: pd.DataFrame, looks: Mapping[str, Look]) -> None:
+    """Each variant's time at the largest n, moved down where it would cover the one above."""
+    last = rows[(rows["n"] == rows["n"].max()) & rows["seconds"].notna()]
+    (bottom, top), height = axes.get_ylim(), np.inf
+    for variant, n, seconds in last.sort_values("seconds")[::-1][["variant", "n", "seconds"]].to_numpy():
+        height = min(seconds, height / (top / bottom) ** 0.06)
         text = f"{seconds:.2g} s" if seconds < 99 else f"{seconds / 60:,.0f} min"
-        axes.annotate(text, (n, seconds), (7, 0), textcoords="offset points", va="center", color=look.colour)
+        colour = looks[variant].colour
+        axes.annotate(text, (n, height), (7, 0), textcoords="offset points", va="center", color=colour)
