@@ -8,9 +8,15 @@ from pathlib import Path
 _NOTES = Path(".snakemake", "mixfield")
 
 
+def state_of(path: Path) -> tuple[int, int, int, int]:
+    """Any write or rename moves a file's ctime."""
+    state = path.stat()
+    return state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
+
+
 def remembered(question: str, files: list[Path], answer: Callable[[], str]) -> str:
-    """An answer that holds until one of the files changes. Any write or rename moves a file's ctime."""
-    states = [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
+    """An answer that holds until one of the files changes."""
+    states = list(map(state_of, files))
     note = _NOTES / hashlib.sha256(repr([question, states]).encode()).hexdigest()
     # A note only saves time, so one that is absent, empty or cannot be written is no fault.
     with suppress(OSError):

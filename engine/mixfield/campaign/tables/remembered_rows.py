@@ -12,6 +12,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from mixfield.campaign.file_states import state_of
 from mixfield.data.output import atomic_path, read_stored
 
 FORMAT_VERSION = 1
@@ -69,7 +70,7 @@ class RememberedRows:
 
     def get(self, result: Path) -> Contents | None:
         with suppress(OSError):
-            if (entry := self._files.get(str(result))) and entry["state"] == _state(result):
+            if (entry := self._files.get(str(result))) and tuple(entry["state"]) == state_of(result):
                 return Contents(**entry["contents"])
             left = _load(_beside(result))
             if left and (found := left.get(sha256(result.read_bytes()).hexdigest())):
@@ -77,7 +78,7 @@ class RememberedRows:
         return None
 
     def add(self, result: Path, contents: Contents) -> Contents:
-        self._files[str(result)] = {"state": _state(result), "contents": vars(contents)}
+        self._files[str(result)] = {"state": state_of(result), "contents": vars(contents)}
         self._new.append(result)
         return contents
 
@@ -87,9 +88,3 @@ class RememberedRows:
             _save(self._path, self._files)
         for result in self._new:
             _beside(result).unlink(missing_ok=True)
-
-
-def _state(path: Path) -> list[int]:
-    """Any write or rename moves a file's ctime."""
-    state = path.stat()
-    return [state.st_size, state.st_mtime_ns, state.st_ctime_ns]
