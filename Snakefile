@@ -12,6 +12,7 @@ from mixfield.workflow import (
     check_local_run,
     read_site,
     read_tree,
+    supervise_slurm_jobs,
     validate,
 )
 
@@ -42,6 +43,7 @@ try:
     )
     if CLUSTER and workflow.is_main_process:
         CLUSTER.check()
+        supervise_slurm_jobs()
 except InputError as error:
     raise WorkflowError(str(error)) from None
 

@@ -1,5 +1,6 @@
 # Your cluster: the one file to edit. docs/clusters.md says how jobs are sized from it.
 # `sinfo -o "%P %c %m %G %l"` lists each partition's cores, memory in MB, GPUs and time limit.
+# `mixfield campaign check-site --write` tries these settings on the cluster, and measures its speeds.
 format_version: 1
 
 # The account to charge. With null, Slurm takes your default.
@@ -21,9 +22,11 @@ cpu:
   ranks: 2            # on a full node: one for each socket, or for every 8 to 16 cores
   max_nodes: 16       # in one job
   max_hours: 24       # the partition's time limit
-  gflops: 37          # of one core in FP64: `mixfield bench --threads 1` measures it
+  gflops: 37          # of one core in FP64
+  bandwidth_gb_s: 10  # between two nodes
+  latency_us: 2       # of a short message between them
 
-# The nodes for `device: cuda`. The first nine keys mean what they do above.
+# The nodes for `device: cuda`. The first eleven keys mean what they do above.
 gpu:
   partition: null
   qos: null
@@ -34,6 +37,8 @@ gpu:
   max_nodes: 16
   max_hours: 24
   gflops: 40000       # of one GPU in FP64. Modelled for an H100, not measured
+  bandwidth_gb_s: 10
+  latency_us: 2
   gpus: 4             # in one node
   gpu_memory_gb: 80   # of one GPU
   gres: gpu           # Slurm's name for them, with the type if your site wants one: gpu:h100

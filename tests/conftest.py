@@ -11,7 +11,7 @@ os.environ.setdefault("OMPI_MCA_rmaps_base_oversubscribe", "1")
 os.environ.setdefault("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
 
 # These need the Slurm that tests/cluster/with-slurm starts, and .ci/run runs them there.
-collect_ignore = [] if os.environ.get("MIXFIELD_TEST_SLURM") else ["cluster/test_slurm.py"]
+collect_ignore_glob = [] if os.environ.get("MIXFIELD_TEST_SLURM") else ["cluster/test_slurm*.py"]
 
 
 def pytest_collection_finish():

@@ -8,12 +8,14 @@ Every job on a cluster reads the Snakefile, so importing this module loads no li
 | Reading and checking a config | `read_tree`, `validate`, `InputError` |
 | The jobs and their files | `Plan`, `TABLES`, `as_argument` |
 | Running on this machine | `check_local_run`, `local_cores`, `local_resources`, `LAUNCH` |
-| Running on Slurm | `read_site`, `Cluster`, `SLURM` |
+| Running on Slurm | `read_site`, `Cluster`, `SLURM`, `supervise_slurm_jobs` |
+| Running with conda | `environment_file` |
 | The report | `draw_report` |
 """
 
 from pathlib import Path
 
+from mixfield.campaign.cluster.environments import environment_file
 from mixfield.campaign.cluster.local_check import check_local_run
 from mixfield.campaign.cluster.resources import LAUNCH, SLURM, Cluster, local_cores, local_resources
 from mixfield.campaign.cluster.site import read_site
@@ -34,12 +36,26 @@ __all__ = [
     "as_argument",
     "check_local_run",
     "draw_report",
+    "environment_file",
     "local_cores",
     "local_resources",
     "read_site",
     "read_tree",
+    "supervise_slurm_jobs",
     "validate",
 ]
+
+
+def supervise_slurm_jobs() -> None:
+    """Have Snakemake's executor `slurm` notice every job that ends, and leave a job its Slurm variables.
+
+    It keeps its name, so that the `--slurm-` flags keep their meaning.
+    """
+    from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
+
+    from mixfield.campaign.cluster.executor import Executor
+
+    ExecutorPluginRegistry().get_plugin("slurm").executor = Executor
 
 
 def draw_report(campaign: str, page: Path, *, templates: Path, processes: int = 1) -> None:

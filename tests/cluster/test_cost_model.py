@@ -8,9 +8,10 @@ import yaml
 from campaign_runs import ROOT, finish, output, project, site_settings, start
 from typer.testing import CliRunner
 
-from mixfield.campaign.cluster.cost import Share, work_of
+from mixfield.campaign.cluster.cost import work_of
 from mixfield.campaign.cluster.preview import preview_text
 from mixfield.campaign.cluster.resources import LAUNCH, SLURM, Cluster, local_cores, local_resources
+from mixfield.campaign.cluster.share import Share
 from mixfield.campaign.cluster.site import GpuNodes, Site, read_site
 from mixfield.campaign.config.validation import validate
 from mixfield.campaign.plan import Plan

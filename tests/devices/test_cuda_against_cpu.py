@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from formulas import EXAMPLES
+from formulas import EXAMPLES, FURTHER_MODELS, further_case
 
 import mixfield as mf
 from mixfield.model.kernels import KERNELS
@@ -119,6 +119,17 @@ def test_every_model_against_its_formula(name, variant):
     mean, covariance = case.kriged(case.theta)
     assert loglik.loglik == pytest.approx(case.loglik(case.theta), rel=1e-9)
     assert [*kriged.mean, *kriged.variance] == pytest.approx([*mean, *covariance.diagonal()], abs=1e-8)
+
+
+@pytest.mark.parametrize("variant", ["100D", "100D+W"])
+@pytest.mark.parametrize("name", FURTHER_MODELS)
+def test_transforms_and_two_variables(name, variant):
+    problem, settings = further_case(name, 90)
+    ours, theirs = (
+        mf.loglik(*problem, **settings, compute=each).loglik
+        for each in (replace(CUDA, precision=variant), CPU)
+    )
+    assert ours == pytest.approx(theirs, abs=1e-8, rel=0)
 
 
 def test_a_search_moves_the_coordinates_on_the_gpu():

@@ -1,7 +1,6 @@
 """What only the test double can show: streams, several GPUs, older GPUs, and refusals."""
 
 import json
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -13,7 +12,6 @@ import pytest
 import mixfield as mf
 from mixfield.cli.main import main
 from mixfield.devices.cuda import gpu
-from mixfield.devices.cuda_calls import kernel_source
 from mixfield.devices.cuda_lanes import StreamLane
 from mixfield.errors import TooLargeError
 from mixfield.solver.cholesky import automatic
@@ -56,13 +54,15 @@ def test_any_order_that_the_streams_allow_gives_the_same_bits(double, monkeypatc
     assert len(double.peers) >= gpus * (gpus - 1)
 
 
+@pytest.mark.study
 @pytest.mark.usefixtures("double")
 def test_ranks_divide_the_gpus_and_pass_tiles_through_the_host_or_directly():
     mpiexec, program = MPIEXEC, Path(__file__).with_name("gpus_on_ranks.py")
     command = [mpiexec, "-n", "2", sys.executable, "-m", "mpi4py", program]
     found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
     assert found["claimed"] == found["contexts"] == [[0, 1], [2, 3]]
-    staged, direct, halves = found["errors"]
+    staged, direct, halves, iterative = found["errors"]
+    assert iterative < 1e-8
     assert max(staged, direct) < 1e-10 < halves < 1e-3
 
 
@@ -119,25 +119,37 @@ def test_cuda_is_refused_and_never_replaced(double, monkeypatch, capsys, lacking
     assert lacking in capsys.readouterr().err
 
 
-def test_gpu_check_writes_its_figures(double, monkeypatch, tmp_path):
+@pytest.mark.study
+def test_vectors_alone_come_back_from_the_iterative_solver_and_u_must_fit(double):
+    compute = mf.Compute(solver="iterative", device="cuda")
+    found = mf.loglik(FIELD.locations, FIELD.values[0], THETA, compute=compute).arithmetic
+    assert double.counts["potrf batched", False] == 1
+    assert double.counts["bytes back"] <= 8 * 290 * 3 * (found.probes + 4) * (found.products + 1)
+    double.free, locations = 3 * 10**9, np.random.default_rng(0).uniform(size=(300_000, 2))
+    with pytest.raises(TooLargeError, match=r"iterative solver need 1.* GB on each GPU, and 1 GB is free"):
+        mf.loglik(locations, locations[:, 0], THETA, compute=compute)
+
+
+@pytest.mark.study
+def test_gpu_check_goes_on_past_a_failure_and_a_hang_and_writes_its_figures(double, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     import gpu_check
 
-    monkeypatch.setattr(gpu_check, "SIZES", (100, 130))
-    monkeypatch.setattr(gpu_check, "run_tests", lambda: {"passed": True})
-    gpu_check.main(tmp_path / "new" / "gpu-check.json")
+    assert sum(seconds for _, seconds, _ in gpu_check.CHECKS + gpu_check.TIMINGS) < 590
+    (tmp_path / "cupy.py").write_text("import sys, double\nsys.modules['cupy'] = double.cupy_double()\n")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{Path(__file__).parent}")
+    name, _, arguments = gpu_check.CHECKS[1]
+    checks = [
+        ("hangs", 1, ("-c", "import time; time.sleep(600)")),
+        ("fails", 60, ("-c", "1 / 0")),
+        (name, 300, (*arguments, "-k", "breakdown")),
+    ]
+    monkeypatch.setattr(gpu_check, "CHECKS", checks)
+    timings = [(name, 300, (*arguments[:2], "300")) for name, _, arguments in gpu_check.TIMINGS]
+    monkeypatch.setattr(gpu_check, "TIMINGS", timings)
+    assert not gpu_check.main(tmp_path / "new" / "gpu-check.json")
     written = json.loads((tmp_path / "new" / "gpu-check.json").read_text())
-    assert written["gpus"] == ["test double"]
-    assert [target["measured"] > 0 for target in written["targets"][:3]] == [True] * 3
-    assert [timing["name"] for timing in written["timings"][:2]] == ["dpotrf", "100D"]
-
-
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
-def test_kernels_compile_for_hopper(tmp_path):
-    source = kernel_source("mixfield.devices", "cuda_convert.cu")
-    source += (Path(mf.__file__).parent / "solver" / "cholesky" / "cuda_generation.cu").read_text()
-    (tmp_path / "all.cu").write_text(source)
-    command = "nvcc -arch=sm_90 -cubin -ftz=true -Werror all-warnings --resource-usage all.cu"
-    done = subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.count(" 0 bytes stack frame, 0 bytes spill stores") == source.count("__global__") == 4
+    assert [stage["passed"] for stage in written["stages"]] == [False, False, True, True, True, True]
+    assert (written["gpus"], written["tests"]["passed"]) == (["test double"], False)
+    assert [target["measured"] is not None for target in written["targets"]] == [True] * 6
+    assert [timing["name"] for timing in written["timings"][:3]] == ["dpotrf", "100D", "iterative"]

@@ -238,7 +238,8 @@ def test_auto_chooses_from_the_problem_alone():
         == solver_for(mf.Compute(), 10_000, fast=False)
         == "cholesky"
     )
-    for setting in ({"precision": "100D"}, {"tile_size": 256}, {"device": "cuda"}):
+    assert solver_for(mf.Compute(device="cuda"), 10**6) == "cholesky"
+    for setting in ({"precision": "100D"}, {"tile_size": 256}):
         assert solver_for(mf.Compute(**setting), 10**6) == "cholesky"
         with pytest.raises(mf.InputError, match="is a setting of the Cholesky"):
             mf.Compute(solver="iterative", **setting)

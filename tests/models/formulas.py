@@ -158,3 +158,29 @@ EXAMPLES = {
     "transect": _example({"range": 0.05}, 1, kernel="exponential"),
     "own kernel": _example({"range": 0.1, "tail": 0.7}, kernel=CAUCHY),
 }
+
+_SECOND = {"variance2": 9.0, "smoothness2": 1.3, "nugget2": 0.2, "correlation": -0.7}
+FURTHER_MODELS = {
+    "box-cox": ({"transform": "box-cox"}, {"power": 0.3}),
+    "tukey-gh": ({"transform": "tukey-gh"}, {"g": 0.5, "h": 0.15}),
+    "two variables": ({"cokrige": True}, _SECOND),
+    "two variables, sphere and time": (
+        {"cokrige": True, "time": True, "distance": "chordal"},
+        _SECOND | {"range": 20, "time_scale": 30},
+    ),
+}
+
+
+def further_case(name, n):
+    """The arguments of a likelihood under one of the models that an Example cannot hold."""
+    settings, theta = FURTHER_MODELS[name]
+    theta = {"variance": 0.5, "range": 0.12, "smoothness": 0.7, "nugget": 0.05} | theta
+    random = np.random.default_rng(0)
+    locations = random.random((n, 2))
+    values = 3 + np.sin(5 * locations).sum(axis=1) + random.random(n) / 2
+    beside = {
+        "cokrige": np.where(np.arange(n) % 3, random.random(n) - 4 * values, np.nan),
+        "time": random.random(n),
+    }
+    beside = {key: column for key, column in beside.items() if key in settings}
+    return (locations, values, theta), {"model": mf.Model(**settings), **beside}

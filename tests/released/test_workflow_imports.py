@@ -13,6 +13,7 @@ from mixfield.campaign.originals import current_originals
 PUBLIC = {
     *("LAUNCH", "SLURM", "TABLES", "Cluster", "InputError", "Plan", "as_argument", "check_local_run"),
     *("draw_report", "local_cores", "local_resources", "read_site", "read_tree", "validate"),
+    *("environment_file", "supervise_slurm_jobs"),
 }
 
 

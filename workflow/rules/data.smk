@@ -28,7 +28,7 @@ rule subset_field:
     priority: 2
     localrule: True
     conda:
-        "../../envs/cpu.yaml"
+        cpu_environment
     params:
         job=lambda wildcards: PLAN.subsets[wildcards.step].job.model_dump_json(),
     message:

@@ -16,7 +16,7 @@ rule gather_tables:
         f"{RESULTS}/logs/tables.log",
     localrule: True
     conda:
-        "../../envs/cpu.yaml"
+        cpu_environment
     threads: 8
     params:
         # Thousands of paths would overflow a command line, so the command finds them from the config.
@@ -50,7 +50,7 @@ rule draw_report:
         f"{RESULTS}/logs/report.log",
     localrule: True
     conda:
-        "../../envs/cpu.yaml"
+        cpu_environment
     threads: 8
     params:
         campaign=lambda wildcards: as_argument(PLAN.campaign),

@@ -2,13 +2,17 @@
 
 from errno import ENOENT
 
-from mixfield.workflow import LAUNCH, SLURM, local_cores, local_resources
+from mixfield.workflow import LAUNCH, SLURM, environment_file, local_cores, local_resources
+
+
+def cpu_environment(wildcards):
+    return environment_file(workflow.basedir, "cpu.yaml")
 
 
 def environment_of(steps):
     files = {"cpu": "cpu.yaml", "cuda": "gpu.yaml"}
-    return lambda wildcards: Path(
-        workflow.basedir, "envs", files[steps[wildcards.step].device]
+    return lambda wildcards: environment_file(
+        workflow.basedir, files[steps[wildcards.step].device]
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import distribution, version
 from pathlib import Path
 
+from mixfield.campaign.cluster.environments import CHECKOUT
 from mixfield.errors import InputError
 
 RECORD = Path(".mixfield", "originals.json")
@@ -95,6 +96,6 @@ def installing_this(environment: bytes) -> bytes:
     def requirement(line: re.Match[bytes]) -> bytes:
         return line["start"] + json.dumps(f"mixfield{(line['extras'] or b'').decode()}{source}").encode()
 
-    checkout = rb"(?m)^( *#.*\n)*(?P<start> *- )--editable \.\./\.\.(?P<extras>\[.*\])?$"
+    checkout = rb"(?m)^( *#.*\n)*(?P<start> *- )" + CHECKOUT + rb"(?P<extras>\[.*\])?$"
     written = rb'(?m)^(?P<start> *- )"mixfield(?P<extras>\[[\w, -]*\])?(==| @ ).*"$'
     return re.sub(checkout, requirement, re.sub(written, requirement, environment))

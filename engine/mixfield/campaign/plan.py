@@ -185,7 +185,9 @@ class Plan:
                 last=first + block_of(scenario) - 1,
                 device=self.campaign.device,
             )
-            self.simulations[path] = Step(job, n=scenario.n, device=job.device)
+            # The iterative solver simulates on the CPU, so that the fields are the same for any device.
+            device = Compute.device if job.process.solver == ITERATIVE else job.device
+            self.simulations[path] = Step(job, n=scenario.n, device=device)
         return f"{self.folder}/scenarios/{path}.nc"
 
     def _add_timings(self, name: str, case: Case[Scaling]) -> None:

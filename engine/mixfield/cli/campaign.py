@@ -6,12 +6,13 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mixfield.cli.ranks import is_root
+from mixfield.cli.ranks import check_grid, hosts, is_root
 from mixfield.solver.remedies import advising
 
 app = typer.Typer(help="The steps of a campaign, which Snakemake runs.", no_args_is_help=True)
@@ -24,10 +25,17 @@ Grid = Annotated[str, typer.Option(metavar="PxQ", help="The ranks that the launc
 _PROGRESS_SECONDS = 15
 
 
+class Device(StrEnum):
+    cpu = "cpu"
+    cuda = "cuda"
+
+
 @app.callback()
 def _exit_quickly() -> None:
     # Collecting the libraries' objects at exit takes a quarter of a second, in each of many short jobs.
     atexit.register(gc.freeze)
+    if len(names := hosts()) > 1:
+        _say(f"{len(names)} ranks, on {', '.join(dict.fromkeys(names))}")
 
 
 @app.command()
@@ -153,6 +161,43 @@ def preview(
     from mixfield.campaign.plan import Plan
 
     typer.echo(preview_text(Plan(read_settings(Campaign, config)), read_site(site)))
+
+
+@app.command()
+def check_site(
+    site: Annotated[Path, typer.Option(help="The cluster's settings.")] = Path("cluster/site.yaml"),
+    device: Annotated[Device, typer.Option(help="Which of its nodes to try.")] = Device.cpu,
+    write: Annotated[bool, typer.Option("--write", help="Put the measured speeds in the site file.")] = False,
+    wait: Annotated[float, typer.Option(min=0, help="The minutes that the job may spend in the queue.")] = 60,
+) -> None:
+    """Try the site file with one short job on two nodes, and measure their speed and their network."""
+    from mixfield.campaign.cluster import site_check
+    from mixfield.campaign.cluster.site import read_site
+    from mixfield.campaign.cluster.site_editing import write_speeds
+
+    section = "gpu" if device is Device.cuda else "cpu"
+    speeds = site_check.check_site(read_site(site), section, wait, typer.echo)
+    if write:
+        write_speeds(site, section, speeds)
+    typer.echo(
+        "The site works. " + (f"Its speeds are now in {site}." if write else "--write would save its speeds.")
+    )
+
+
+@app.command(hidden=True)
+def probe(
+    nodes: Job, out: Out, device: Device = Device.cpu, threads: Threads = 1, grid: Grid = "1x1"
+) -> None:
+    """What the job of check-site runs."""
+    from mixfield.campaign.cluster import site_probe
+    from mixfield.campaign.cluster.site import Nodes
+    from mixfield.solver.compute import Compute
+
+    check_grid(grid)
+    compute = Compute(device=device.value, threads=threads, grid=grid)
+    findings = site_probe.probe(Nodes.model_validate_json(nodes), compute)
+    if is_root():
+        out.write_text(findings.model_dump_json())
 
 
 @app.command()

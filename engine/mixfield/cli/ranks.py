@@ -45,6 +45,11 @@ def is_root() -> bool:
     return launched() == 1 or bool(_mpi().COMM_WORLD.rank == 0)
 
 
+def hosts() -> list[str]:
+    """That of each rank. Every rank must ask."""
+    return list(_mpi().COMM_WORLD.allgather(os.uname().nodename)) if launched() > 1 else [os.uname().nodename]
+
+
 def default_grid() -> str:
     from mixfield.linalg.grid import squarest
 

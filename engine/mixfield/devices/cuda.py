@@ -59,6 +59,10 @@ class Cuda:
             self._cupy.get_default_memory_pool().free_all_blocks()
             return int(self._cupy.cuda.runtime.memGetInfo()[0])
 
+    def total_memory(self) -> int:
+        with self.in_turn():
+            return int(self._cupy.cuda.runtime.memGetInfo()[1])
+
     def reach(self, other: "Cuda") -> None:
         """Let copies from another GPU go directly, where the hardware can."""
         runtime = self._cupy.cuda.runtime
@@ -83,6 +87,11 @@ class Cuda:
                 self._cupy.empty((columns, -(-rows // _ALIGNED) * _ALIGNED), dtype).T[:rows]
                 for rows, columns in shapes
             ]
+
+    def empty(self, shape: tuple[int, ...]) -> OnGpu:
+        """Row-major, in FP64."""
+        with self.in_turn():
+            return self._cupy.empty(shape, np.float64)
 
     def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> OnGpu:
         with self.in_turn():
@@ -114,8 +123,9 @@ class Cuda:
         blocks = [
             each for block in (source, target) for each in (block, data_type(block), leading_dimension(block))
         ]
-        kernel = ("mixfield.devices", "cuda_convert.cu", "convert")
-        return cuda_calls.launch(*kernel, source.shape, *blocks, _ROUNDINGS[precision])
+        return cuda_calls.launch(
+            cuda_calls.CONVERSION, "convert", source.shape, *blocks, _ROUNDINGS[precision]
+        )
 
     def trsm(self, factor: OnGpu, b: OnGpu, transpose: bool = True) -> Call:
         return cuda_calls.trsm(factor, b, transpose)

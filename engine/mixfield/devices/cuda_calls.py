@@ -15,11 +15,13 @@ from mixfield.errors import InputError
 OnGpu = Any
 """A CuPy array. BF16 is held as 16-bit integers."""
 
+CONVERSION = ("devices/cuda_convert.cu",)
+
 _DATA_TYPES = {"f": 0, "d": 1, "e": 2, "H": 14}
 _COMPUTE_TYPES = {"f": 68, "d": 70}
 _PREFIXES = {"f": "s", "d": "d"}
 _PLAIN, _TRANSPOSED = 0, 1
-_LOWER, _RIGHT, _NON_UNIT = 0, 1, 0
+_LOWER, _LEFT, _RIGHT, _NON_UNIT = 0, 0, 1, 0
 _DEFAULT_ALGORITHM, _ANY_DIRECTION = -1, 4
 _LEAST_FOR_CUDA_13 = 75
 _THREADS_IN_BLOCK = 128
@@ -98,6 +100,29 @@ def potrf(a: OnGpu, status: OnGpu) -> Call:
     return call
 
 
+def _addresses(matrices: OnGpu) -> OnGpu:
+    return load_cupy().asarray(
+        address(matrices) + matrices.strides[0] * np.arange(len(matrices), dtype=np.int64)
+    )
+
+
+def potrf_of_each(matrices: OnGpu) -> OnGpu:
+    """Queue the factorization of a stack of FP64 matrices. Returns LAPACK's status of each."""
+    cupy, (count, order, _), addresses = load_cupy(), matrices.shape, _addresses(matrices)
+    statuses = cupy.empty((count,), np.int32)
+    cupy.cuda.cusolver.dpotrfBatched(
+        current_lane().cusolver, _LOWER, order, address(addresses), order, address(statuses), count
+    )
+    return statuses
+
+
+def solve_each_transposed(factors: OnGpu, b: OnGpu) -> None:
+    """Queue B <- L^-T B for a stack of each. The last axis of a stack runs down a column."""
+    (count, columns, order), of_factors, of_b = b.shape, _addresses(factors), _addresses(b)
+    form = _LEFT, _LOWER, _TRANSPOSED, _NON_UNIT, order, columns, _scalar(b, 1.0)
+    _cublas("dtrsmBatched", (*form, address(of_factors), order, address(of_b), order, count))()
+
+
 def copy(source: OnGpu, target: OnGpu) -> Call:
     runtime, (rows, columns), size = load_cupy().cuda.runtime, source.shape, source.itemsize
     (to, to_step), (origin, origin_step) = _matrix(target), _matrix(source)
@@ -109,15 +134,16 @@ def copy(source: OnGpu, target: OnGpu) -> Call:
     return call
 
 
-def kernel_source(package: str, name: str) -> str:
-    """A file of kernels, after what they all share."""
-    common = files("mixfield.devices").joinpath("cuda_common.cuh")
-    return common.read_text() + files(package).joinpath(name).read_text()
+def kernel_source(paths: tuple[str, ...]) -> str:
+    """These files of the package, after what all kernels share."""
+    return "".join(
+        files("mixfield").joinpath(path).read_text() for path in ("devices/cuda_common.cuh", *paths)
+    )
 
 
 @cache
-def _kernel(cupy: Any, package: str, file: str, name: str) -> Callable[..., None]:
-    kernel: Callable[..., None] = cupy.RawKernel(kernel_source(package, file), name)
+def _kernel(cupy: Any, paths: tuple[str, ...], name: str) -> Callable[..., None]:
+    kernel: Callable[..., None] = cupy.RawKernel(kernel_source(paths), name)
     return kernel
 
 
@@ -125,7 +151,7 @@ def check_compiler(capability: int) -> None:
     """Compile a kernel for the current GPU. Nothing less shows that NVRTC suits it and finds its headers."""
     cupy = load_cupy()
     try:
-        cupy.RawKernel(kernel_source("mixfield.devices", "cuda_convert.cu"), "convert").compile()
+        cupy.RawKernel(kernel_source(CONVERSION), "convert").compile()
     except (cupy.cuda.compiler.CompileException, OSError, RuntimeError) as error:
         too_old = capability < _LEAST_FOR_CUDA_13 and cupy.cuda.nvrtc.getVersion()[0] >= 13
         raise InputError(
@@ -137,9 +163,10 @@ def check_compiler(capability: int) -> None:
         ) from error
 
 
-def launch(package: str, file: str, name: str, items: tuple[int, int], *arguments: OnGpu | int) -> Call:
+def launch(paths: tuple[str, ...], name: str, items: tuple[int, int], *arguments: OnGpu | int) -> Call:
     """One thread for each item. A kernel checks nothing: every number must be an `Index`."""
-    kernel = _kernel(load_cupy(), package, file, name)
+    kernel = _kernel(load_cupy(), paths, name)
     values = tuple(np.int64(each) if isinstance(each, int) else each for each in (*items, *arguments))
     blocks = -(-items[0] * items[1] // _THREADS_IN_BLOCK)
-    return lambda: kernel((blocks,), (_THREADS_IN_BLOCK,), values)
+    # CUDA refuses a launch with no threads.
+    return lambda: kernel((blocks,), (_THREADS_IN_BLOCK,), values) if blocks else None

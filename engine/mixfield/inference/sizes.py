@@ -38,7 +38,7 @@ def check_size(
         fp64 = in_fp64(compute)
         check_memory(n, fp64, first_bands(n, fp64, team), team, replicates, "leave out --verify")
     if iterative:
-        efforts.check_memory(n, efforts.first_plan(n, compute.tolerance), team.ranks, replicates, together)
+        efforts.check_memory(n, efforts.first_plan(n, compute.tolerance), compute, replicates, together)
         return
     if gpus_of(team) and replicates > 1:
         free = min(team.ranks.gather(free_host_memory(team)))

@@ -1,8 +1,11 @@
 """The processes that share a matrix. One alone needs no MPI."""
 
 import os
+import re
 import time
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mixfield.arrays import Stored
@@ -16,7 +19,7 @@ Value = TypeVar("Value")
 # MPI's own waits spin, and so starve any rank or thread that shares the core.
 PAUSE = 1e-4
 _TAGS = 32_767
-# MPI makes copies of what it adds, so it is given this many numbers at a time.
+# MPI makes copies of what it adds, and may count in 32 bits, so it is given this many numbers at a time.
 _SUMMED = 1 << 20
 
 
@@ -70,7 +73,21 @@ def load_mpi() -> Any:
             f"several ranks need mpi4py and an MPI library ({str(error).splitlines()[0]}): install "
             "mixfield's extra `mpi` beside your site's MPI, or its extra `mpich`, which brings one"
         ) from error
+    _unname_shared_memory(MPI)
     return MPI
+
+
+@cache
+def _unname_shared_memory(mpi: Any) -> None:
+    """MPICH 5 names its shared memory after the job, and leaves it behind if it is killed.
+
+    A requeued job has the same name, and would fail on what it found there. Once every rank has the memory
+    mapped, nothing needs the name.
+    """
+    maps = Path("/proc/self/maps")
+    _wait(mpi.COMM_WORLD.Ibarrier())
+    for name in set(re.findall(rb"(?m) (/dev/shm/mpich_\S+)$", maps.read_bytes() if maps.exists() else b"")):
+        Path(os.fsdecode(name)).unlink(missing_ok=True)
 
 
 def _wait(request: "Request") -> None:
@@ -100,9 +117,11 @@ class World(Ranks):
     def sum(self, array: Stored) -> Stored:
         # An allreduce need not round alike on every rank.
         flat = array.ravel("K")
-        for part in (flat[start : start + _SUMMED] for start in range(0, len(flat), _SUMMED)):
+        parts = [flat[start : start + _SUMMED] for start in range(0, len(flat), _SUMMED)]
+        for part in parts:
             _wait(self._all.Ireduce(*((part, None) if self.rank else (self._mpi.IN_PLACE, part))))
-        _wait(self._all.Ibcast(array))
+        for part in parts:
+            _wait(self._all.Ibcast(part))
         return array
 
     def send(self, data: Stored, rank: int, number: int) -> Callable[[], bool]:

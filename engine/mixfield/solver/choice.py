@@ -26,7 +26,7 @@ def solver_for(compute: Compute, n: int, replicates: int = 1, fast: bool = True)
         return compute.solver
     work = Fraction(_REPLICATES_TO_DOUBLE + replicates - 1, _REPLICATES_TO_DOUBLE)
     pays = n**2 >= _FAST_FROM**2 * work if fast else n >= _DIRECT_FROM * work
-    return ITERATIVE if pays and not compute.for_the_cholesky else CHOLESKY
+    return ITERATIVE if pays and compute.device == "cpu" and not compute.for_the_cholesky else CHOLESKY
 
 
 def unless_asked(compute: Compute) -> Compute:

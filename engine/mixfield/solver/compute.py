@@ -11,7 +11,7 @@ from mixfield.linalg.grid import parse_grid
 from mixfield.solver.ordering import ORDERINGS
 
 AUTO, CHOLESKY, ITERATIVE = "auto", "cholesky", "iterative"
-_OF_THE_CHOLESKY = ("precision", "tile_size", "device", "ordering")
+_OF_THE_CHOLESKY = ("precision", "tile_size", "ordering")
 _CHOICES = {
     "device": ("cpu", "cuda"),
     "gpu_mapping": ("nested", "2d"),
@@ -35,7 +35,7 @@ class Compute:
         gpu_mapping: How a rank deals tiles to several GPUs: `nested`, by tile row, or `2d`.
         ordering: Of the points in the matrix: `morton`, `hilbert` or `random`.
         solver: `cholesky`, `iterative`, or `auto` for the one that is quicker for the problem. The iterative
-            solver needs no matrix, and meets the same tolerance. Bands, tiles and GPUs are the Cholesky's.
+            solver needs no matrix, and meets the same tolerance. `auto` on a GPU is the Cholesky.
 
     >>> import mixfield as mf
     >>> mf.Compute(precision="10d:90s", threads=2).precision
@@ -82,7 +82,7 @@ class Compute:
         """`iterative` leaves the Cholesky's settings behind. Any other name is one of its precisions."""
         if name.strip().lower() != ITERATIVE:
             return replace(self, precision=name, solver=CHOLESKY)
-        usual = {setting: getattr(Compute, setting) for setting in _OF_THE_CHOLESKY if setting != "device"}
+        usual = {setting: getattr(Compute, setting) for setting in _OF_THE_CHOLESKY}
         return replace(self, solver=ITERATIVE, **usual)
 
     @property

@@ -11,7 +11,7 @@ from mixfield.solver.cholesky.automatic import WHITENING_PAYS_FROM
 from mixfield.solver.cholesky.solver import CholeskySolver
 from mixfield.solver.compute import AUTO, CHOLESKY, ITERATIVE, Compute
 from mixfield.solver.contract import Approximate, Solver
-from mixfield.solver.placement import ranks_for, useful_threads
+from mixfield.solver.placement import useful_threads
 from mixfield.solver.vecchia import Vecchia
 from mixfield.solver.with_reserve import WithReserve
 
@@ -62,9 +62,9 @@ def make_reference(sites: Sites, compute: Compute, typical: Correlation, neighbo
 
 def make_approximate(sites: Sites, compute: Compute, solver: str, typical: Correlation | None) -> Approximate:
     """The one that suits the size of this solver's problems."""
-    threads = useful_threads(len(sites), compute)
     if solver == CHOLESKY:
-        return Vecchia(sites, threads, typical)
+        return Vecchia(sites, useful_threads(len(sites), compute), typical)
     from mixfield.solver.iterative.surrogate import Surrogate
+    from mixfield.solver.iterative.workers import workers_for
 
-    return Surrogate(sites, threads, ranks_for(compute.grid), typical)
+    return Surrogate(sites, workers_for(len(sites), compute), typical)

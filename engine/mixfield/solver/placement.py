@@ -105,6 +105,13 @@ def free_host_memory(team: Team) -> int:
     return usable_memory() // len(team.ranks.neighbours)
 
 
+def free_gpu_memory(team: Team) -> int:
+    """On the fullest of this rank's GPUs. Every rank must ask."""
+    gpus = gpus_of(team)
+    sharers = team.ranks.sharers(visible_gpus()[gpus[0].index])
+    return max(0, min(each.free_memory() for each in gpus) // len(sharers) - _GPU_SCRATCH)
+
+
 def check_memory(
     n: int, compute: Compute, bands: Bands, team: Team, replicates: int = 1, instead: str = WITHOUT_A_MATRIX
 ) -> None:
@@ -118,9 +125,7 @@ def check_memory(
     if needs(n, replicates) < _ALWAYS_FITS:
         return
     if gpus:
-        sharers = team.ranks.sharers(visible_gpus()[gpus[0].index])
-        free = max(0, min(each.free_memory() for each in gpus) // len(sharers) - _GPU_SCRATCH)
-        where = "on each GPU"
+        free, where = free_gpu_memory(team), "on each GPU"
     else:
         free = free_host_memory(team)
         where = "of memory" + " on each rank" * (team.ranks.size > 1)

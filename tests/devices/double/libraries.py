@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import ml_dtypes
 import numpy as np
 from scipy.linalg import get_lapack_funcs, solve_triangular
+from scipy.linalg.blas import dtrsm
 
 from .arrays import matrix_at
 from .streams import STATE, current_device, current_stream
@@ -106,6 +107,38 @@ def potrf(real, handle, uplo, n, a, lda, workspace, lwork, dev_info):
     _queue("cusolver", handle, "potrf", work, n, lda, lwork)
 
 
+def _each(pointers, count, rows, columns, step):
+    """A batched call reads its addresses when it runs, and they must be on the GPU by then."""
+    addresses = matrix_at(pointers, count, 1, count, np.int64)[:, 0]
+    return lambda: [matrix_at(int(at), rows, columns, step, np.float64, anywhere=True) for at in addresses]
+
+
+def potrf_batched(handle, uplo, n, a_array, lda, info_array, batch_size):
+    assert uplo == 0
+    matrices = _each(a_array, batch_size, n, n, lda)
+    infos = matrix_at(info_array, batch_size, 1, batch_size, np.int32)
+
+    def work():
+        for out, info in zip(matrices(), infos, strict=True):
+            out[:], info[:] = get_lapack_funcs("potrf", dtype=np.float64)(out, lower=True)
+            # The manual lets it use the other triangle as a workspace.
+            out[np.triu_indices(n, 1)] = np.nan
+
+    _queue("cusolver", handle, "potrf batched", work, n, lda, batch_size)
+
+
+def trsm_batched(handle, side, uplo, trans, diag, m, n, alpha, a_array, lda, b_array, ldb, batch_count):
+    assert side == 0
+    alpha = _scalar(alpha, np.float64)
+    triangles, sides = _each(a_array, batch_count, m, m, lda), _each(b_array, batch_count, m, n, ldb)
+
+    def work():
+        for triangle, out in zip(triangles(), sides(), strict=True):
+            out[:] = dtrsm(alpha, triangle, out, lower=not uplo, trans_a=trans, diag=diag)
+
+    _queue("cublas", handle, "trsm batched", work, m, n, lda, ldb, batch_count)
+
+
 def memcpy_2d_async(dst, dpitch, src, spitch, width, height, kind, stream):
     """Pageable memory is refused, since a copy with it would hold up the host."""
     assert (kind, STATE.streams[stream].device) == (4, current_device())
@@ -124,7 +157,14 @@ def _both(**routines):
     }
 
 
-CUBLAS = SimpleNamespace(create=partial(_create, "cublas"), gemmEx=gemm_ex, **_both(syrk=syrk, trsm=trsm))
+CUBLAS = SimpleNamespace(
+    create=partial(_create, "cublas"),
+    gemmEx=gemm_ex,
+    dtrsmBatched=trsm_batched,
+    **_both(syrk=syrk, trsm=trsm),
+)
 CUSOLVER = SimpleNamespace(
-    create=partial(_create, "cusolver"), **_both(potrf=potrf, potrf_bufferSize=potrf_buffer_size)
+    create=partial(_create, "cusolver"),
+    dpotrfBatched=potrf_batched,
+    **_both(potrf=potrf, potrf_bufferSize=potrf_buffer_size),
 )

@@ -4,13 +4,18 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from mixfield.campaign.cluster.cost import Share, Work
+from mixfield.campaign.cluster.cost import Work
+from mixfield.campaign.cluster.share import Share
 from mixfield.campaign.cluster.site import GpuNodes, Nodes
 from mixfield.campaign.config.kinds import MOST_RANKS
 from mixfield.errors import InputError
+from mixfield.solver.compute import ITERATIVE
 
 _EVALUATION_SECONDS = 30
 """A job grows until one evaluation takes less. That is also the most that a killed job repeats."""
+
+_WORTH_DOUBLING = 1.2
+"""Nor does it take twice the nodes to become less than this much quicker."""
 
 _FIELDS_IN_A_TYPICAL_BATCH = 100
 _SNAKEMAKE_BYTES = 400e6
@@ -51,16 +56,21 @@ def allocate(work: Work, nodes: Nodes, ranks: int | None = None, threads: int | 
 
     The batch has no say in the choice, since the grid decides the last bits of a result.
     """
+    if isinstance(nodes, GpuNodes) and work.evaluations[0][0].solver == ITERATIVE:
+        # That solver drives one GPU from each rank.
+        nodes = nodes.model_copy(update={"ranks": min(nodes.gpus, nodes.cores)})
     shares = list(_ladder(nodes) if ranks is None else _spreads(nodes, ranks, threads))
     typical = replace(work, fields=_FIELDS_IN_A_TYPICAL_BATCH)
-    chosen = None
+    chosen, last_roomy = None, None
     for share in shares:
         if _shortage(typical, share, nodes):
             continue
-        chosen = share
         roomy = _MEMORY_ON_RETRY * _node_bytes(typical, share) <= 1e9 * nodes.memory_gb
-        quick = work.evaluation_seconds(work.evaluations[0][0], share, nodes) <= _EVALUATION_SECONDS
-        if roomy and (quick or ranks is not None):
+        seconds = work.evaluation_seconds(work.evaluations[0][0], share, nodes)
+        if last_roomy and _WORTH_DOUBLING * seconds > last_roomy:
+            break
+        chosen, last_roomy = share, seconds if roomy and share.ranks >= nodes.ranks else None
+        if roomy and (seconds <= _EVALUATION_SECONDS or ranks is not None):
             break
     chosen = chosen or shares[-1]
     if shortage := _shortage(work, chosen, nodes):

@@ -1,8 +1,11 @@
-"""What a job costs in time and memory. A rough model: a job that outgrows it is retried with more."""
+"""What a job costs in time and memory. A job that outgrows this model is retried with more."""
 
 import math
 from dataclasses import dataclass, replace
 
+from mixfield.campaign.cluster.cholesky_cost import cholesky_cost
+from mixfield.campaign.cluster.iterative_cost import iterative_cost
+from mixfield.campaign.cluster.share import Cost, Share
 from mixfield.campaign.cluster.site import Nodes
 from mixfield.campaign.config.campaign import is_beyond
 from mixfield.campaign.config.fitted_model import estimated
@@ -10,29 +13,17 @@ from mixfield.campaign.config.kinds import Section
 from mixfield.campaign.config.sources import Process
 from mixfield.campaign.jobs import FitJob, SimulateJob, TimingJob
 from mixfield.inference.settings import PARAMETERS, Compute
-from mixfield.linalg.bands import Bands, default_tile_size
-from mixfield.linalg.grid import parse_grid, squarest
+from mixfield.linalg.grid import parse_grid
 from mixfield.solver.choice import in_fp64, tighter
 from mixfield.solver.compute import AUTO, ITERATIVE
 from mixfield.solver.iterative import efforts
 from mixfield.solver.memory import bytes_needed
 
-# Against FP64. A CPU may emulate 16 bits in FP32, and a recent GPU runs FP64 as fast as FP32.
-_SPEEDS = {"cpu": {"D": 1, "S": 2, "H": 2, "B": 2}, "cuda": {"D": 1, "S": 1, "H": 4, "B": 4}}
-_FLOPS_TO_GENERATE_AN_ENTRY = 500
-_ITERATIVE_FLOPS_FOR_A_POINT = 2e7
-"""As many as the Cholesky would do in that time, for a smooth field or one with a nugget."""
+_FOR_A_HARDER_FIELD = 8
+"""A smooth field, or one with a nugget, can take the iterative solver this many times a rough one's time."""
 _FIELDS_TO_DOUBLE = 30
 """This many fields double the time of an iterative evaluation."""
-_FIELDS_IN_A_SIMULATION, _EVALUATIONS_TO_KRIGE, _EVALUATIONS_FOR_MLOE, _EVALUATIONS_IN_A_REFERENCE = (
-    4,
-    3,
-    3,
-    3,
-)
-_SECONDS_FOR_A_TILE = 2e-5
-_KEPT_ON_DOUBLING = 0.95
-"""The efficiency that is left each time the cores or GPUs double."""
+_EVALUATIONS_TO_KRIGE = _EVALUATIONS_FOR_MLOE = _EVALUATIONS_IN_A_REFERENCE = 3
 
 _FACTORIZATIONS = {"fast": 15, "paper": 250, "fused": 3}
 _FACTORIZATIONS_WITH_MORE_PARAMETERS = 30
@@ -47,25 +38,6 @@ _PROCESS_BYTES = {"cpu": 300e6, "cuda": 2e9}
 _COLUMNS_FOR_A_FIELD, _COLUMNS_FOR_A_TARGET = 6, 10
 # Kriging takes its targets in blocks of about this many numbers, within these limits.
 _NUMBERS_AT_ONCE, _FEWEST_TARGETS, _MOST_TARGETS = 2**24, 64, 1024
-
-
-@dataclass(frozen=True)
-class Share:
-    """The processors of one job."""
-
-    nodes: int = 1
-    ranks: int = 1
-    threads: int = 1
-    """Of each rank, like `gpus`."""
-    gpus: int = 0
-
-    @property
-    def grid(self) -> str:
-        return squarest(self.ranks)
-
-    @property
-    def ranks_per_node(self) -> int:
-        return self.ranks // self.nodes
 
 
 @dataclass(frozen=True)
@@ -89,14 +61,13 @@ class Work:
     def device(self) -> str:
         return self.evaluations[0][0].device
 
+    @property
+    def is_iterative(self) -> bool:
+        return any(compute.solver == ITERATIVE for compute, _ in self.evaluations)
+
     def evaluation_seconds(self, compute: Compute, share: Share, nodes: Nodes) -> float:
-        flops = self.n**3 / 3 * _time_against_fp64(compute) + _FLOPS_TO_GENERATE_AN_ENTRY * self.n**2 / 2
-        units = share.ranks * (share.gpus or share.threads)
-        tiles = (self.n / (compute.tile_size or default_tile_size(self.n))) ** 2 / 2
-        if compute.solver == ITERATIVE:
-            flops, tiles = _ITERATIVE_FLOPS_FOR_A_POINT * self.n, 0
-        rate = 1e9 * nodes.gflops * units * math.pow(_KEPT_ON_DOUBLING, math.log2(units))
-        return flops / rate + _SECONDS_FOR_A_TILE * tiles
+        harder = _FOR_A_HARDER_FIELD if compute.solver == ITERATIVE else 1
+        return harder * evaluation_cost(self.n, compute, share, nodes).seconds
 
     def seconds(self, share: Share, nodes: Nodes) -> float:
         exact = sum(count * self.evaluation_seconds(each, share, nodes) for each, count in self.evaluations)
@@ -111,12 +82,20 @@ class Work:
 
     def host_bytes(self, share: Share) -> float:
         """Of one rank."""
-        matrix = 0 if share.gpus else self.matrix_bytes(share)
+        # The iterative solver asks for as much on a GPU's host as on the GPU.
+        matrix = 0 if share.gpus and not self.is_iterative else self.matrix_bytes(share)
         block = min(self.targets, _MOST_TARGETS, max(_FEWEST_TARGETS, _NUMBERS_AT_ONCE // self.n))
         kriging = _COLUMNS_FOR_A_TARGET * block
         return (
             _PROCESS_BYTES[self.device] + 8 * self.n * (_COLUMNS_FOR_A_FIELD * self.fields + kriging) + matrix
         )
+
+
+def evaluation_cost(n: int, compute: Compute, share: Share, nodes: Nodes) -> Cost:
+    """For the iterative solver, that of a rough field in the plane, which its first effort serves."""
+    if compute.solver == ITERATIVE:
+        return iterative_cost(n, efforts.first_plan(n, compute.tolerance), share, nodes)
+    return cholesky_cost(n, compute, share, nodes)
 
 
 def work_of(job: Section, n: int, targets: int) -> Work:
@@ -167,7 +146,7 @@ def _for_fields(compute: Compute, fields: int) -> float:
 
 def _simulation(process: Process, fields: int, fp64: Compute) -> tuple[Compute, float]:
     if process.solver == ITERATIVE:
-        return Compute(solver=ITERATIVE), math.ceil(fields / _FIELDS_IN_A_SIMULATION)
+        return Compute(solver=ITERATIVE), math.ceil(fields / efforts.FIELDS_AT_ONCE)
     return fp64, 1
 
 
@@ -189,14 +168,3 @@ def bytes_for(n: int, compute: Compute) -> int:
     return efforts.bytes_needed(
         n, efforts.first_plan(n, compute.tolerance), math.prod(parse_grid(compute.grid))
     )
-
-
-def _time_against_fp64(compute: Compute) -> float:
-    """Tiles further than a share x of the side from the diagonal take (1 - x)^3 of the operations."""
-    bands = Bands.parse("100S" if compute.precision == AUTO else compute.precision)
-    time, beyond = 0.0, 1.0
-    for percent, precision in bands.shares:
-        rest = beyond - float(percent) / 100
-        time += (beyond**3 - rest**3) / _SPEEDS[compute.device][precision]
-        beyond = rest
-    return time

@@ -1,12 +1,14 @@
 """Snakemake's threads and resources for each job, on this machine or on a site's Slurm."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from mixfield.campaign.cluster.allocation import Allocation, allocate
-from mixfield.campaign.cluster.cost import Share, work_of
+from mixfield.campaign.cluster.cost import work_of
+from mixfield.campaign.cluster.share import Share
 from mixfield.campaign.cluster.site import GpuNodes, Site
 from mixfield.campaign.jobs import TimingJob
 from mixfield.campaign.plan import Plan, Step
@@ -22,12 +24,13 @@ SLURM = (
     *("nodes", "mpi", "tasks", "tasks_per_node", "cpus_per_task", "gres", "tasks_per_gpu"),
 )
 
+_UNBOUND = "env OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none"
+"""The mpiexec of Open MPI 4 and 5 would bind all of a rank's threads to one core."""
 _LOCAL_LAUNCHER = (
-    "env OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none "
-    "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
+    f"{_UNBOUND} OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
     "mpiexec -n {ranks}"
 )
-"""Open MPI 4 and 5 would bind a rank's threads to one core, and refuse more ranks than cores."""
+"""It would also refuse more ranks than cores."""
 
 _THREADS_PAY_FROM = 4000
 """Below this n, separate jobs use a machine's cores better than threads do."""
@@ -49,11 +52,19 @@ def local_resources(step: Step, cores: int) -> Resources:
     return _launch(_LOCAL_LAUNCHER, Share(ranks=ranks, threads=threads))
 
 
-def _launch(launcher: str, share: Share) -> Resources:
-    command = launcher.format(
+def launch_command(launcher: str, share: Share) -> str:
+    """What stands before a job's command. One rank needs nothing."""
+    if share.ranks == 1:
+        return ""
+    if Path(shlex.split(launcher)[0]).name.startswith(("mpiexec", "mpirun")):
+        launcher = f"{_UNBOUND} {launcher}"
+    return launcher.format(
         nodes=share.nodes, ranks=share.ranks, ranks_per_node=share.ranks_per_node, threads=share.threads
     )
-    return {"launcher": command if share.ranks > 1 else "", "grid": share.grid, "rank_threads": share.threads}
+
+
+def _launch(launcher: str, share: Share) -> Resources:
+    return {"launcher": launch_command(launcher, share), "grid": share.grid, "rank_threads": share.threads}
 
 
 class Cluster:

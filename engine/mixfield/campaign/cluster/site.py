@@ -53,6 +53,8 @@ class Nodes(Section):
     max_nodes: Count
     max_hours: Annotated[Positive, AfterValidator(_check_hours)]
     gflops: Positive
+    bandwidth_gb_s: Positive = 10
+    latency_us: Positive = 2
 
     @property
     def threads(self) -> int:

@@ -1,1 +1,1 @@
-"""The arithmetic of the iterative solver: its contract with a device, and the CPU's compiled side of it."""
+"""Compiled arithmetic on a table of the correlation: the iterative solver's, in Numba and in CUDA."""

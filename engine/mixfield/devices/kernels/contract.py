@@ -1,11 +1,14 @@
-"""What the iterative solver asks of a device. The plans are flat arrays, and each call does a batch of one.
+"""The plans that the kernels of a CPU and of a GPU both work from. They are flat arrays.
 
 Coordinates have a row for each dimension, and at least two rows. Vectors have a row for each point.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from mixfield.arrays import Floats, Indices
+
+BYTES_IN_A_BATCH = 1_000_000_000
+"""Of the groups' matrices that a GPU factors at once."""
 
 
 class Table(NamedTuple):
@@ -79,73 +82,3 @@ class Charts(NamedTuple):
     parts: Indices
     cardinals: Floats
     cardinal_starts: Indices
-
-
-class Kernels(Protocol):
-    def between(self, table: Table, first: Floats, second: Floats) -> Floats:
-        """The correlations of two sets of coordinates."""
-
-    def covariances(
-        self, table: Table, points: Floats, nuggets: Floats, averages: Averages, members: Indices
-    ) -> Floats:
-        """K among some averages."""
-
-    def factor(
-        self,
-        table: Table,
-        points: Floats,
-        nuggets: Floats,
-        averages: Averages,
-        groups: Groups,
-        batch: range,
-        deviations: Floats,
-        blocks: Floats | None,
-        values: Floats | None = None,
-        whitened: Floats | None = None,
-    ) -> bool:
-        """Write each own member's conditional deviation. False if some group is not positive definite.
-
-        Either keep the groups' `blocks` of U, or else apply them at once to the averages' `values`.
-        """
-
-    def condition(
-        self,
-        table: Table,
-        points: Floats,
-        nuggets: Floats,
-        averages: Averages,
-        members: Indices,
-        targets: Floats,
-        weights: Floats,
-        values: Floats,
-    ) -> tuple[Floats, Floats] | None:
-        """Krige the averages' `values` from the members alone: the means, and the variances explained.
-
-        Each target is the sum of a run of the `targets`, with these `weights`. None if the members' K is not
-        positive definite.
-        """
-
-    def whiten(self, groups: Groups, batch: range, blocks: Floats, values: Floats, out: Floats) -> None:
-        """Write the groups' rows of U values."""
-
-    def whiten_transposed(
-        self, groups: Groups, batch: range, blocks: Floats, rows: Floats, out: Floats
-    ) -> None:
-        """Each group's part of U^T rows, with a row of `out` for each member in turn."""
-
-    def add_rows(self, values: Floats, rows: Indices, out: Floats) -> None:
-        """out[rows] += values, in order. Rows may repeat."""
-
-    def multiply_pairs(
-        self, table: Table, points: Floats, pairs: Indices, vectors: Floats, out: Floats
-    ) -> None:
-        """Each pair holds the start and length of two runs of points. Multiply each by the other's vectors.
-
-        `out` gets the first run's rows, unless the pair before had the same, and then the second's.
-        """
-
-    def add_pairs(self, pairs: Indices, products: Floats, out: Floats) -> None:
-        """Add what `multiply_pairs` wrote to the rows that it belongs to."""
-
-    def interpolate(self, charts: Charts, nodes: Indices, points: Floats, vectors: Floats, up: bool) -> None:
-        """Move the weights of the nodes' parts up to their proxies, or add the proxies' values down."""

@@ -33,6 +33,7 @@ class CpuKernels:
         return memory
 
     def between(self, table: Table, first: Floats, second: Floats) -> Floats:
+        """The correlations of two sets of coordinates."""
         out = np.empty((first.shape[1], second.shape[1]))
         first, second = np.ascontiguousarray(first), np.ascontiguousarray(second)
         lookup.between(table, first, second, scratch("block", (3, _BLOCK)), out)
@@ -41,6 +42,7 @@ class CpuKernels:
     def covariances(
         self, table: Table, points: Floats, nuggets: Floats, averages: Averages, members: Indices
     ) -> Floats:
+        """K among some averages."""
         upper = np.zeros((len(members), len(members)))
         keys, known = self._memory(table, nuggets, averages)
         of_groups.fill(table, points, nuggets, averages, members, keys, known, upper.ravel())
@@ -59,6 +61,10 @@ class CpuKernels:
         values: Floats | None = None,
         whitened: Floats | None = None,
     ) -> bool:
+        """Write each own member's conditional deviation. False if some group is not positive definite.
+
+        Either keep the groups' `blocks` of U, or else apply them at once to the averages' `values`.
+        """
         largest = int(np.diff(groups.starts[batch.start : batch.stop + 1]).max())
         return of_groups.factor(
             table,
@@ -87,6 +93,11 @@ class CpuKernels:
         weights: Floats,
         values: Floats,
     ) -> tuple[Floats, Floats] | None:
+        """Krige the averages' `values` from the members alone: the means, and the variances explained.
+
+        Each target is the sum of a run of the `targets`, with these `weights`. None if the members' K is not
+        positive definite.
+        """
         matrix, count = scratch("group", (len(members) ** 2,)), targets.shape[1] // len(weights)
         of_groups.fill(
             table, points, nuggets, averages, members, *self._memory(table, nuggets, averages), matrix
@@ -100,23 +111,32 @@ class CpuKernels:
         return cross.T @ solved[:, count:], np.einsum("mt,mt->t", cross, cross)
 
     def whiten(self, groups: Groups, batch: range, blocks: Floats, values: Floats, out: Floats) -> None:
+        """Write the groups' rows of U values."""
         of_groups.whiten(groups, batch.start, batch.stop, blocks, values, out)
 
     def whiten_transposed(
         self, groups: Groups, batch: range, blocks: Floats, rows: Floats, out: Floats
     ) -> None:
+        """Each group's part of U^T rows, with a row of `out` for each member in turn."""
         of_groups.whiten_transposed(groups, batch.start, batch.stop, blocks, rows, out)
 
     def add_rows(self, values: Floats, rows: Indices, out: Floats) -> None:
+        """out[rows] += values, in order. Rows may repeat."""
         of_groups.add_rows(values, rows, out)
 
     def multiply_pairs(
         self, table: Table, points: Floats, pairs: Indices, vectors: Floats, out: Floats
     ) -> None:
+        """Each pair holds the start and length of two runs of points. Multiply each by the other's vectors.
+
+        `out` gets the first run's rows, unless the pair before had the same, and then the second's.
+        """
         of_pairs.multiply(table, points, pairs, vectors, scratch("block", (3, _BLOCK)), out)
 
     def add_pairs(self, pairs: Indices, products: Floats, out: Floats) -> None:
+        """Add what `multiply_pairs` wrote to the rows that it belongs to."""
         of_pairs.add(pairs, products, out)
 
     def interpolate(self, charts: Charts, nodes: Indices, points: Floats, vectors: Floats, up: bool) -> None:
+        """Move the weights of the nodes' parts up to their proxies, or add the proxies' values down."""
         of_pairs.interpolate(charts, nodes, points, vectors, up)

@@ -5,37 +5,33 @@ from functools import partial
 
 import numpy as np
 
-from mixfield.arrays import Floats
 from mixfield.devices.blas import leading_dimension
 from mixfield.devices.cuda import Cuda
-from mixfield.devices.cuda_calls import OnGpu, data_type, launch
+from mixfield.devices.cuda_calls import OnGpu, data_type
 from mixfield.devices.cuda_lanes import load_cupy
+from mixfield.devices.kernels import cuda_field
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
-from mixfield.solver.cholesky.cuda_tables import CudaTables
 from mixfield.solver.cholesky.whitening import RowBlock, Whitening
+from mixfield.solver.field import Field, Layout
 
+SOURCE = "solver/cholesky/cuda_generation.cu"
 _ROWS_AT_ONCE = 4096
-_kernel = partial(launch, "mixfield.solver.cholesky", "cuda_generation.cu")
+_launch = partial(cuda_field.launch, SOURCE)
 
 
 class CudaGeneration:
-    """The neighbours go to each GPU once, the points for each geometry, and a table at each evaluation."""
+    """The neighbours go to each GPU once, and the points, nuggets and table at each evaluation."""
 
     def __init__(self, sites: Sites, whitening: Whitening | None, gpus: Iterable[Cuda]) -> None:
-        self._sites, self._whitening = sites, whitening
-        self._tables: CudaTables | None = None
+        self._layout, self._whitening = Layout(sites, for_proxies=False), whitening
         self._on = {gpu.index: _OnOneGpu(gpu, len(sites), whitening) for gpu in gpus}
 
     def update(self, correlation: Correlation) -> bool:
         """Returns whether K was positive definite on every group. U also comes back, for the solves."""
-        if self._tables is None or self._tables.geometry != correlation.geometry:
-            self._tables = CudaTables(self._sites, correlation)
-            for each in self._on.values():
-                each.place(self._tables.points)
-        packed = self._tables.packed(correlation)
+        field = self._layout.field(correlation)
         for each in self._on.values():
-            each.update(packed)
+            each.update(field)
         if self._whitening is None:
             return True
         self._whitening.weights[:] = each.gpu.download(each.weights)
@@ -54,29 +50,18 @@ class _OnOneGpu:
             self._members = gpu.upload(whitening.groups.members.astype(np.int64))
             self.weights = gpu.zeros(whitening.weights.shape, np.float64)
 
-    def place(self, points: Floats) -> None:
-        self._points = self.gpu.upload(points)
-
-    def update(self, table: Floats) -> None:
-        self._table = self.gpu.upload(table)
+    def update(self, field: Field) -> None:
+        table = cuda_field.packed(field.table, field.points)
+        self._field = [self.gpu.upload(each) for each in (field.points, table, field.nuggets)]
         if self._whitening:
             groups, width = self._members.shape
             with self.gpu.in_turn():
                 factors = self._empty((width * (width + 1) // 2, groups), np.float64)
-                _kernel(
-                    "regress",
-                    (groups, 1),
-                    self._points,
-                    self._table,
-                    self._members,
-                    width,
-                    factors,
-                    self.weights,
-                )()
+                _launch("regress", (groups, 1), *self._field, self._members, width, factors, self.weights)
 
     def _generate(self, rows: OnGpu, columns: OnGpu, out: OnGpu) -> None:
         block = out, data_type(out), leading_dimension(out)
-        _kernel("generate", out.shape, self._points, self._table, rows, columns, *block)()
+        _launch("generate", out.shape, *self._field, rows, columns, *block)
 
     def fill(self, rows: slice, columns: slice, out: OnGpu) -> None:
         if self._whitening is None:
@@ -105,4 +90,4 @@ class _OnOneGpu:
         groups, width = span.places.shape
         rows = self._uploaded(span)[1], self.weights[span.groups], width, span.crop.start, len(out)
         steps = (stride // out.itemsize for stride in out.strides)
-        _kernel("whiten", (x.shape[1], groups), x, *rows, out, data_type(out), *steps)()
+        _launch("whiten", (x.shape[1], groups), x, *rows, out, data_type(out), *steps)

@@ -32,8 +32,6 @@ class CholeskySolver:
 
     def __init__(self, sites: Sites, compute: Compute, near: Floats, left_out: str = "") -> None:
         self._sites, self._compute, self._near, self._left_out = sites, compute, near, left_out
-        if sites.paired and compute.device != Compute.device:
-            raise InputError("co-kriging does not run on a GPU: use the device cpu")
         self._team = team = team_for(compute)
         if not team.ranks.agree(crc32(sites.points.tobytes())):
             raise InputError("the ranks were given different locations: give every rank the same data")

@@ -7,7 +7,7 @@ import numpy as np
 from mixfield.arrays import Floats
 from mixfield.model.correlation import Correlation
 from mixfield.model.sites import Sites
-from mixfield.solver.iterative.field import Layout
+from mixfield.solver.field import Layout
 from mixfield.solver.iterative.products import Products, boxes_for
 from mixfield.solver.iterative.system import COLUMNS_AT_ONCE
 from mixfield.solver.iterative.tree import Tree

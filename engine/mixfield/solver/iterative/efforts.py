@@ -5,15 +5,19 @@ import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mixfield.linalg.ranks import Ranks
-from mixfield.solver.limits import usable_memory
+from mixfield.devices.kernels.contract import BYTES_IN_A_BATCH
+from mixfield.solver.compute import Compute
 from mixfield.solver.memory import bytes_for_replicates, refuse_beyond
+from mixfield.solver.placement import free_gpu_memory, free_host_memory, gpus_of, team_for
 
 if TYPE_CHECKING:
     from mixfield.solver.iterative.evaluation import Errors
 
 FOR_ROUNDING = 0.7
 """An error that no effort lowers may take this share of the tolerance."""
+
+FIELDS_AT_ONCE = 4
+"""In a simulation. BLAS rounds by the shape, and a field must not depend on how many others there are."""
 
 _NEIGHBOURS = (240, 320, 420, 560, 750, 1000, 1350, 1800)
 _PROBES = (14, 30, 62, 126)
@@ -48,9 +52,14 @@ class Plan:
         return f"{self.neighbours} neighbours and {self.probes} probes"
 
     @property
+    def product(self) -> float:
+        """About how long a product takes, against one with the fewest probes."""
+        return 0.6 + 0.4 * self.probes / _PROBES[0]
+
+    @property
     def passes(self) -> float:
         """About how long U takes to make, in products."""
-        return float(2 * (self.neighbours / _NEIGHBOURS[0]) ** 1.8 / (0.6 + 0.4 * self.probes / _PROBES[0]))
+        return float(2 * (self.neighbours / _NEIGHBOURS[0]) ** 1.8 / self.product)
 
     @property
     def effort(self) -> Effort:
@@ -113,13 +122,20 @@ def bytes_to_krige(n: int, targets: int, tolerance: float, ranks: int) -> int:
     return bytes_needed(n, Plan(first_plan(n, tolerance).neighbours, _PROBES[1]), ranks) + 600 * (n + targets)
 
 
-def check_memory(n: int, plan: Plan, ranks: Ranks, replicates: int = 1, together: bool = True) -> None:
+def check_memory(n: int, plan: Plan, compute: Compute, replicates: int = 1, together: bool = True) -> None:
+    """A GPU holds U and a product's vectors, which are taken to need as much as on the host."""
+    team = team_for(compute)
+    ranks = team.ranks
+
     def needs(n: int, replicates: int) -> int:
         if together:
             return bytes_needed(n, plan, ranks.size, replicates)
         return bytes_needed(n, plan, ranks.size) + bytes_for_replicates(n, replicates)
 
     if needs(n, replicates) >= _ALWAYS_FITS:
-        free = min(ranks.gather(usable_memory() // len(ranks.neighbours)))
+        if gpus_of(team):
+            free = max(0, min(ranks.gather(free_gpu_memory(team))) - BYTES_IN_A_BATCH)
+            refuse_beyond(free, "on each GPU", n, needs, "the iterative solver", replicates)
+        free = min(ranks.gather(free_host_memory(team)))
         where = "of memory" + " on each rank" * (ranks.size > 1)
         refuse_beyond(free, where, n, needs, "the iterative solver", replicates)

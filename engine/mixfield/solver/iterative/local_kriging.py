@@ -14,9 +14,9 @@ from mixfield.errors import NotPositiveDefiniteError
 from mixfield.linalg.tasks import for_each
 from mixfield.model.blocks import Block
 from mixfield.model.sites import Sites
+from mixfield.solver.field import Field, Layout
 from mixfield.solver.iterative.averages import Hierarchy, variation
 from mixfield.solver.iterative.efforts import Effort
-from mixfield.solver.iterative.field import Field, Layout
 from mixfield.solver.iterative.neighbours import Budget, covers, feels_antipodes, scales_of, with_antipodes
 from mixfield.solver.iterative.tree import Tree
 from mixfield.solver.iterative.workers import Workers

@@ -34,9 +34,9 @@ def _squares_of_columns(system: System) -> Floats:
     """A block of U has a column for each member, and a member that is an average stands for its points."""
     whitening, total = system.whitening, np.zeros(system.n)
     groups, averages = whitening.pattern.groups, whitening.pattern.hierarchy.averages
-    for group in range(len(groups.starts) - 1):
+    for group, block in enumerate(whitening.blocks()):
         members = groups.members[groups.starts[group] : groups.starts[group + 1]]
-        lengths, block = averages.lengths[members], whitening.block(group)
+        lengths = averages.lengths[members]
         of_member = np.repeat(np.arange(len(members)), lengths)
         points = (averages.starts[members] + lengths - lengths.cumsum())[of_member] + np.arange(
             len(of_member)

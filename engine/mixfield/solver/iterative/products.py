@@ -11,14 +11,15 @@ import numpy as np
 
 from mixfield.arrays import Floats, Indices
 from mixfield.devices.kernels.contract import Charts
+from mixfield.devices.kernels.cuda_pairs import CudaPairs
 from mixfield.devices.scratch import scratch
 from mixfield.linalg.tasks import buffers_for, for_each, in_order
 from mixfield.model.correlation import Correlation
 from mixfield.model.cubic_table import vanishing_octave
 from mixfield.model.distance import EARTH_RADIUS
+from mixfield.solver.field import Field
 from mixfield.solver.iterative import proxies
 from mixfield.solver.iterative.boxes import Boxes, boxes_of
-from mixfield.solver.iterative.field import Field
 from mixfield.solver.iterative.pairs import Distances, Nodes, pairs_of
 from mixfield.solver.iterative.workers import Workers
 
@@ -93,9 +94,25 @@ class Products:
             self._points[:axes, columns] = proxies.place(boxes, nodes, degree)
             self._points[axes:, columns] = field.points[axes:, starts[nodes], None]
         self._charts = _charts(boxes, degrees, own, np.where(counts[:, None], own, runs))
+        self._on_gpu = None
+        if workers.gpu:
+            mine = np.vstack([pairs[:0], *self._batches])
+            self._on_gpu = CudaPairs(workers.gpu, field.table, self._points, mine, self._charts, self._levels)
 
     def times(self, vectors: Floats, noisy: bool = True) -> Floats:
         """K vectors, or without `noisy` R vectors. The rows are in the tree's order."""
+        if self._on_gpu:
+            mine = self._on_gpu.times(vectors)
+            self._workers.meter.advance(1)
+        else:
+            mine = self._on_host(vectors)
+        result = self._workers.ranks.sum(mine)
+        if noisy and self._field.nuggets.any():
+            result += vectors * self._field.nuggets[:, None]
+        return result
+
+    def _on_host(self, vectors: Floats) -> Floats:
+        """This rank's part of R vectors."""
         workers, (n, columns) = self._workers, vectors.shape
         weights = np.empty((self._points.shape[1], columns))
         weights[:n], total = vectors, np.zeros(weights.shape)
@@ -114,10 +131,7 @@ class Products:
         in_order(multiply, add, self._batches, workers.threads)
         for nodes in self._levels:
             self._interpolate(nodes, total, up=False)
-        result = workers.ranks.sum(total[:n])
-        if noisy and self._field.nuggets.any():
-            result += np.multiply(weights[:n], self._field.nuggets[:, None], out=weights[:n])
-        return result
+        return total[:n]
 
     def _interpolate(self, nodes: Indices, vectors: Floats, up: bool) -> None:
         def interpolate(start: int) -> None:

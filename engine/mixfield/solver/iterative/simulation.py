@@ -3,12 +3,10 @@
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.solver.iterative.efforts import FIELDS_AT_ONCE
 from mixfield.solver.iterative.krylov import Krylov
 from mixfield.solver.iterative.products import Products
 from mixfield.solver.iterative.system import MOST_STEPS, SlowConvergenceError, System
-
-FIELDS_AT_ONCE = 4
-"""Always this many: BLAS rounds by the shape, and a field must not depend on how many others there are."""
 
 
 def _inverse_root(tridiagonals: Floats) -> Floats:

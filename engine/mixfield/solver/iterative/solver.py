@@ -24,22 +24,22 @@ from mixfield.model.sites import Sites
 from mixfield.solver.choice import has_fast_products
 from mixfield.solver.compute import ITERATIVE, Arithmetic, Compute
 from mixfield.solver.contract import Conditional, Summarise, Summary
+from mixfield.solver.field import Layout
 from mixfield.solver.iterative import efforts
 from mixfield.solver.iterative.beyond import joint_product
 from mixfield.solver.iterative.boxes import Boxes
 from mixfield.solver.iterative.conditioning import Check, Kriged, krige
+from mixfield.solver.iterative.efforts import FIELDS_AT_ONCE
 from mixfield.solver.iterative.evaluation import FOR_PRODUCTS, Errors, evaluate
-from mixfield.solver.iterative.field import Layout
 from mixfield.solver.iterative.krylov import IndefiniteError, squares_of
 from mixfield.solver.iterative.pattern import Pattern
 from mixfield.solver.iterative.precisions import ALLOWED, checked_precisions
 from mixfield.solver.iterative.products import boxes_for
-from mixfield.solver.iterative.simulation import FIELDS_AT_ONCE, colour
+from mixfield.solver.iterative.simulation import colour
 from mixfield.solver.iterative.system import SlowConvergenceError, System
 from mixfield.solver.iterative.tree import Tree
 from mixfield.solver.iterative.whitening import Whitening
-from mixfield.solver.iterative.workers import Workers
-from mixfield.solver.placement import ranks_for, useful_threads
+from mixfield.solver.iterative.workers import workers_for
 
 Result = TypeVar("Result")
 
@@ -64,16 +64,13 @@ class IterativeSolver:
     """
 
     def __init__(self, sites: Sites, compute: Compute, near: Floats, beyond: int = 0) -> None:
-        self._compute, self._workers = (
-            compute,
-            Workers(useful_threads(len(sites), compute), ranks_for(compute.grid)),
-        )
+        self._compute, self._workers = compute, workers_for(len(sites), compute)
         if not self._workers.ranks.agree(crc32(sites.points.tobytes())):
             raise InputError("the ranks were given different locations: give every rank the same data")
         self._tree = Tree(near, sites.paired)
         self._layout = Layout(sites.take(self._tree.order))
         self._plan = efforts.first_plan(len(sites), compute.tolerance, has_fast_products(sites), beyond)
-        efforts.check_memory(len(sites), self._plan, self._workers.ranks)
+        efforts.check_memory(len(sites), self._plan, compute)
         self._suits: list[float] | None = None
         self._raised: list[str] = []
         self._estimated_error: float | None = None
@@ -93,6 +90,8 @@ class IterativeSolver:
             raised=tuple(self._raised),
             estimated_error=self._estimated_error,
             grid=self._compute.grid,
+            device=self._compute.device,
+            gpus=int(self._workers.gpu is not None),
             solver=ITERATIVE,
             neighbours=self._plan.neighbours,
             probes=self._plan.probes,
@@ -167,7 +166,7 @@ class IterativeSolver:
                     "use folds, or --solver cholesky on fewer points"
                 )
             self._system = self._whitening = None
-            efforts.check_memory(self._tree.n, plan, self._workers.ranks)
+            efforts.check_memory(self._tree.n, plan, self._compute)
             self._raised.append(f"to {plan}, because a variance of leave-one-out was {error:.1%} off")
             self._plan = plan
             self._set(correlation)
@@ -258,7 +257,7 @@ class IterativeSolver:
             )
         self._system = self._whitening = None
         try:
-            efforts.check_memory(n, plan, self._workers.ranks, columns)
+            efforts.check_memory(n, plan, self._compute, columns)
         except TooLargeError as error:
             raise OutOfToleranceError(
                 f"at {_named(correlation)}, {cause}, and more would not fit in memory: {remedy}"

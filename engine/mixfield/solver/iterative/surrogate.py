@@ -1,6 +1,6 @@
 """Vecchia's approximation with a few neighbours, which guides a search on many points.
 
-It is the whitening matrix U with a small effort, and nothing is kept of it but U times the data.
+It is the whitening matrix U with a small effort, and a CPU keeps nothing of it but U times the data.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,13 +11,13 @@ from scipy.linalg import lapack
 from scipy.linalg.blas import dtrmm
 
 from mixfield.arrays import Floats, Indices
-from mixfield.linalg.ranks import Ranks
 from mixfield.linalg.tasks import for_each
 from mixfield.model.correlation import Correlation
 from mixfield.model.parameters import NUGGET, Parameter
 from mixfield.model.sites import Sites
+from mixfield.solver.field import Field, Layout
+from mixfield.solver.iterative.blocks import blocks_for
 from mixfield.solver.iterative.efforts import Effort
-from mixfield.solver.iterative.field import Field, Layout
 from mixfield.solver.iterative.pattern import Pattern
 from mixfield.solver.iterative.tree import Tree
 from mixfield.solver.iterative.workers import Workers
@@ -35,13 +35,14 @@ class Surrogate:
     typical: Says which sites are near each other, and how many must be averaged to hide their noise.
     """
 
-    def __init__(self, sites: Sites, threads: int, ranks: Ranks, typical: Correlation | None = None) -> None:
-        self.typical, self._workers = typical, Workers(threads, ranks)
+    def __init__(self, sites: Sites, workers: Workers, typical: Correlation | None = None) -> None:
+        self.typical, self._workers = typical, workers
         tree = Tree(typical.coordinates(sites.points) if typical else sites.points, sites.paired)
         self._order, self._layout = tree.order, Layout(sites.take(tree.order))
         nuggets = typical.nuggets(self._layout.sites) if typical else np.zeros(len(sites))
         effort = _IN_SPACE if sites.dimensions + sites.paired < 3 else _IN_MORE_DIMENSIONS
-        self._pattern = Pattern(tree, typical, nuggets, effort, ranks, threads)
+        self._pattern = Pattern(tree, typical, nuggets, effort, workers.ranks, workers.threads)
+        self._on_gpu = blocks_for(self._pattern, workers) if workers.gpu else None
         self._repeats = sites.repeats
         self._extended: tuple[Floats, Floats] | None = None
         self._values = 0
@@ -54,9 +55,22 @@ class Surrogate:
         pattern, workers, field = self._pattern, self._workers, self._layout.field(correlation)
         if self._extended is None or self._extended[0] is not columns:
             self._extended = columns, pattern.hierarchy.extend(columns[self._order])
-        values, rows = self._extended[1], len(pattern.places)
+        deviations, mine = self._whitened(field, self._extended[1])
+        (logs,) = workers.ranks.sum(np.array([np.log(deviations).sum()]))
+        if not np.isfinite(logs):
+            return None
+        return 2 * (float(logs) - pattern.log_jacobian), pattern.whole(mine, workers.ranks)
+
+    def _whitened(self, field: Field, values: Floats) -> tuple[Floats, Floats]:
+        """This rank's conditional deviations, which are NaN after a breakdown, and its rows of U values."""
+        if self._on_gpu:
+            deviations, squares = self._on_gpu.factor(
+                field.table, field.points, field.nuggets, lambda _: None
+            )
+            return np.where(np.isfinite(squares), deviations, np.nan), self._on_gpu.times(values)
+        pattern, workers, rows = self._pattern, self._workers, len(self._pattern.places)
         subject = field.table, field.points, field.nuggets, pattern.hierarchy.averages, pattern.groups
-        deviations, mine = np.ones(rows), np.empty((rows, columns.shape[1]))
+        deviations, mine = np.ones(rows), np.empty((rows, values.shape[1]))
         failed: list[range] = []
 
         def solve(batch: range) -> None:
@@ -64,10 +78,7 @@ class Surrogate:
                 failed.append(batch)
 
         for_each(solve, pattern.batches, workers.threads)
-        (logs,) = workers.ranks.sum(np.array([np.nan if failed else np.log(deviations).sum()]))
-        if not np.isfinite(logs):
-            return None
-        return 2 * (float(logs) - pattern.log_jacobian), pattern.whole(mine, workers.ranks)
+        return np.where(bool(failed), np.nan, deviations), mine
 
     def information(self, correlation: Correlation, parameters: Sequence[Parameter]) -> Floats | None:
         groups, workers = self._pattern.groups, self._workers

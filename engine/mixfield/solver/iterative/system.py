@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from mixfield.arrays import Floats
+from mixfield.solver.field import Field
 from mixfield.solver.iterative.boxes import Boxes
-from mixfield.solver.iterative.field import Field
 from mixfield.solver.iterative.krylov import Krylov
 from mixfield.solver.iterative.products import Products
 from mixfield.solver.iterative.whitening import Whitening

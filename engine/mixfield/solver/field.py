@@ -33,10 +33,18 @@ class Field:
 
 
 class Layout:
-    """Sites in a tree's order, which can be given any correlation."""
+    """Sites, which can be given any correlation.
 
-    def __init__(self, sites: Sites) -> None:
+    Args:
+        for_proxies: The table must serve the iterative solver's proxy points too. Otherwise it is a GPU's.
+    """
+
+    def __init__(self, sites: Sites, for_proxies: bool = True) -> None:
         self.sites, self._points = sites, sites.points
+        self._further = _FURTHER if for_proxies else 1.0
+        self._refusal = (
+            ("the iterative solver", "use --solver cholesky") if for_proxies else ("a GPU", "use the CPU")
+        )
         self._on_sphere = sites.distance != "euclidean"
         if not self._on_sphere:
             # Far from the origin, proxy points would lose digits. This subtraction loses none.
@@ -59,11 +67,10 @@ class Layout:
             gaps, extents = gaps[:-1], extents[:-1]
         if correlation.geometry and self.sites.timed:
             gaps[-1] *= correlation.geometry[2]
-        distances = _limits(gaps[: -1 if apart else None], extents[: -1 if apart else None])
-        lags = _limits(gaps[-1:], extents[-1:])
+        distances = _limits(gaps[: -1 if apart else None], extents[: -1 if apart else None], self._further)
+        lags = _limits(gaps[-1:], extents[-1:], self._further)
         (table, scale, of_lags), *others = (
-            fixed_tables(kind, distances, lags, "the iterative solver", "use --solver cholesky")
-            for kind in correlation.kinds
+            fixed_tables(kind, distances, lags, *self._refusal) for kind in correlation.kinds
         )
         shrinking, damping = map(_with_zero, of_lags) if of_lags else [np.ones((1, 4))] * 2
         packed = Table(
@@ -91,10 +98,10 @@ def _of_kinds(first: Table, tables: list[CubicTable], heights: tuple[float, ...]
     return first._replace(cubics=np.vstack(parts), first=int(bits[0]), rows_of_kind=len(bits))
 
 
-def _limits(gaps: Floats, extents: Floats) -> tuple[float, float]:
+def _limits(gaps: Floats, extents: Floats, further: float) -> tuple[float, float]:
     if not extents.any():
         return 1.0, 1.0
-    return float(gaps.min()) / _NEARER, float(np.linalg.norm(extents)) * _FURTHER
+    return float(gaps.min()) / _NEARER, float(np.linalg.norm(extents)) * further
 
 
 def _with_zero(table: CubicTable) -> Floats:
