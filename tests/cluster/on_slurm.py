@@ -46,7 +46,7 @@ def node(*arguments):
 
 
 def until(condition):
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 180
     while not condition():
         assert time.monotonic() < deadline, slurm("scontrol", "show", "jobs")
         time.sleep(0.2)

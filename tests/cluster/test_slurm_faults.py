@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from campaign_runs import finish, output, start, table, wait_for_records
-from on_slurm import PROFILE, SRUN, jobs, node, on_slurm, slurm, until
+from on_slurm import PROFILE, SRUN, WIDE, jobs, node, on_slurm, slurm, until
 
 CHECKPOINT = "results/trial/checkpoints/wide/large/100D/from-1.checkpoint"
 
@@ -40,7 +40,7 @@ def disturbing(undisturbed, tmp_path):
         """Gives the job's id. A slow link keeps the fit from ending before the fault has struck."""
         process = begun(on_slurm(tmp_path, **nodes))
         try:
-            node("slow", "node1", "500kbit")
+            node("slow", "node1", "1mbit")
             saved = len(records(tmp_path))
             yield (job := fits(tmp_path)["JobID"].item())
             until(lambda: slurm("squeue", "--noheader", "--states=running", "--format=%i") != job)
@@ -48,6 +48,8 @@ def disturbing(undisturbed, tmp_path):
             assert finish(process) == 0, output(tmp_path)
         finally:
             process.kill()
+            node("fast", "node1")
+            slurm("scancel", "--me")
         log = (tmp_path / "results/trial/logs/fits/wide/large/100D/from-1.log").read_text()
         assert "2 ranks, on node1, node2" in log
         assert saved <= int(re.search(r"resumed from a checkpoint of (\d+)", log)[1]) < len(records(tmp_path))
@@ -62,7 +64,7 @@ def disturbing(undisturbed, tmp_path):
 
 
 def fits(folder):
-    return jobs(folder).query("Comment == @WIDE")
+    return jobs(folder).query(f"Comment == {WIDE!r}")
 
 
 def preempt():

@@ -56,10 +56,23 @@ class SiteJob:
             "max_nodes": f"--nodes={nodes.max_nodes}",
             "max_hours": f"--time={_minutes(nodes)}",
         } | ({"gpus": f"--gres={nodes.gres}:{nodes.gpus}"} if isinstance(nodes, GpuNodes) else {})
-        refused = ((key, flag, self._refusal(flag)) for key, flag in limits.items())
+        refused = {key: self._refusal(flag) for key, flag in limits.items()}
+        refused["max_hours"] = refused["max_hours"] or self._time_limit()
         return [
-            SiteError(f"Slurm refuses {flag} ({why})", self.key(key)) for key, flag, why in refused if why
+            SiteError(f"Slurm refuses {limits[key]} ({why})", self.key(key)) for key, why in refused.items() if why
         ]
+
+    def _time_limit(self) -> str:
+        """Slurm usually accepts a job that is too long for its partition, and then never starts it."""
+        named = (self._nodes.partition or "").split(",")
+        listing = _run("sinfo", "--all", "--noheader", "--format=%P %l").stdout
+        # The default partition has a star. One with no limit does not match.
+        for name, star, days, clock in re.findall(r"(?m)^([^\s*]+)(\*?) (?:(\d+)-)?([\d:]+)$", listing):
+            *hours, minutes, _ = map(int, clock.split(":"))
+            allowed = 1440 * int(days or 0) + 60 * sum(hours) + minutes
+            if (named == [name] or (star and named == [""])) and allowed < _minutes(self._nodes):
+                return f"partition {name} allows {allowed / 60:.3g} hours"
+        return ""
 
     def _refusal(self, *flags: str) -> str:
         done = _run("sbatch", "--test-only", *self._flags, *flags, "--wrap=true")
