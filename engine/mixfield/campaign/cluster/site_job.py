@@ -59,7 +59,9 @@ class SiteJob:
         refused = {key: self._refusal(flag) for key, flag in limits.items()}
         refused["max_hours"] = refused["max_hours"] or self._time_limit()
         return [
-            SiteError(f"Slurm refuses {limits[key]} ({why})", self.key(key)) for key, why in refused.items() if why
+            SiteError(f"Slurm refuses {limits[key]} ({why})", self.key(key))
+            for key, why in refused.items()
+            if why
         ]
 
     def _time_limit(self) -> str:

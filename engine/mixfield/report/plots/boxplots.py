@@ -140,7 +140,7 @@ def _frame(axes: Axes, samples: Sequence[Floats], quantity: Quantity, line: floa
         # Every count is held, from a search that broke down at once to one that ran out.
         axes.set_yscale("symlog", linthresh=1)
         axes.set_ylim(values.min() / 1.6, values.max() * 1.6 or 1)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if values.max() > 2 * values.min() else "all"))
         axes.yaxis.set_major_formatter("{x:g}")
     else:
         _frame_values(axes, samples, line)
