@@ -90,6 +90,8 @@ def succeeds(words):
 def run(words, monkeypatch):
     """Campaigns and make are planned but not run. .ci/run installs, and starts a Slurm, for real."""
     match words:
+        case ["mixfield", "campaign", "check-site", *flags]:
+            mixfield(["campaign", "check-site", *flags, "--help"])
         case ["mixfield", *arguments]:
             mixfield(arguments)
         case ["mpiexec", *_]:

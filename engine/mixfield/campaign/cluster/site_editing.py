@@ -3,6 +3,7 @@
 import stat
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
@@ -36,7 +37,8 @@ def write_speeds(path: Path, section: str, speeds: Mapping[str, float]) -> None:
 
 
 def _with_value(text: str, section: str, key: str, value: str) -> str:
-    mapping = {name.value: node for name, node in yaml.compose(text, yaml.SafeLoader).value}[section]
+    tree: Any = yaml.compose(text, yaml.SafeLoader)
+    mapping = {name.value: node for name, node in tree.value}[section]
     for name, node in mapping.value:
         if name.value == key:
             start, end = node.start_mark.index, node.end_mark.index

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from mixfield.campaign.plan import REFERENCE
 from mixfield.report.looks import ALARM, Look, panels, wrapped
@@ -54,6 +55,12 @@ def draw_errors(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look
         axes.axhline(np.log10(tolerance), color=ALARM, linestyle=":")
         axes.set_yticks([zero, *ticks], ["0", *(f"$10^{{{tick}}}$" for tick in ticks)])
         axes.set_ylim(zero - 0.7, decades.max() + 1)
+        # Beside the iterative solver, the bands would otherwise all stand at 1.
+        if points["speedup"].max() > 10 * points["speedup"].min():
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
         axes.set_title(wrapped(name, 48), fontweight="bold", loc="left")
         axes.tick_params(labelbottom=True, labelleft=True)
         axes.grid()
