@@ -22,16 +22,23 @@ def watch(monkeypatch, tmp_path):
     monkeypatch.setattr(plugin.Executor, "check_active_jobs", forgetting_every_job)
     monkeypatch.setattr(plugin.Executor, "print_job_error", lambda *_, **__: None)
 
-    def checks(*answers, **resources):
+    def checks(*answers, writes=False, **resources):
         """Returns the verdict, after how many checks, what else Slurm was asked, and the warnings."""
         asked, answered, made = [], iter(answers), executor.Executor(None, None)
-        monkeypatch.setattr(
-            executor, "_ask", lambda *words: next(answered) if words[0] == "squeue" else asked.append(words)
-        )
-        made.workflow, made.logger, made.run_uuid = Mock(), Mock(), "run"
+
+        def ask(*words):
+            text = next(answered) if words[0] == "squeue" else asked.append(words)
+            return SimpleNamespace(returncode=text is None, stdout=text)
+
+        monkeypatch.setattr(executor, "ask", ask)
+        made.workflow, made.logger, made.run_uuid, made._failed_nodes = Mock(), Mock(), "run", set()
         made.workflow.executor_settings.init_seconds_before_status_checks = 40
         made.next_seconds_between_status_checks = 180
-        job = SimpleNamespace(resources={"rank_threads": 1} | resources, output=[tmp_path / "out.nc"])
+        job = Mock(resources={"rank_threads": 1} | resources, output=[out := tmp_path / "out.nc"])
+        out.write_text("an earlier run's")
+        made.run_job_pre(job)
+        if writes:
+            out.write_text("this job's")
 
         async def count():
             active, done = [SubmittedJobInfo(job, "7")], 0
@@ -69,13 +76,13 @@ def test_a_job_is_kept_while_it_is_requeued_or_slurm_does_not_answer(watch):
     assert watch(*answers)[:3] == (["finish"], 7, [])
 
 
-def test_a_job_that_has_left_the_list_is_finished_only_if_it_is_ours_and_wrote_its_file(watch, tmp_path):
-    (tmp_path / "out.nc").touch()
-    assert watch("", "")[0] == ["finish"]
-    assert watch("", "", rank_threads=None)[0] == ["error"]
+def test_a_job_that_has_left_the_list_is_finished_only_if_it_is_ours_and_wrote_its_file(watch):
+    assert watch("", "", writes=True)[0] == ["finish"]
+    assert watch("", "")[0] == watch("", "", writes=True, rank_threads=None)[0] == ["error"]
     assert watch("", "", cluster="another")[0] == []
 
 
-def test_a_job_that_the_partition_cannot_take_names_its_key_once(watch):
-    verdicts, _, _, (warning,) = watch(*["7|PENDING|PartitionTimeLimit"] * 3)
+@pytest.mark.parametrize("reason", ["PartitionTimeLimit", "QOSMaxWallDurationPerJobLimit"])
+def test_a_job_that_is_too_long_to_start_names_its_key_once(watch, reason):
+    verdicts, _, _, (warning,) = watch(*[f"7|PENDING|{reason}"] * 3)
     assert (verdicts, "change max_hours" in warning) == ([], True)

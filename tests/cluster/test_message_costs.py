@@ -1,9 +1,12 @@
 """The cost model's messages against the factorization's own plan, and what its network term does."""
 
+from collections import Counter
+
 import pytest
 from campaign_runs import site_settings
 
 from mixfield.campaign.cluster.allocation import allocate
+from mixfield.campaign.cluster.cholesky_cost import busiest_link
 from mixfield.campaign.cluster.cost import Work, evaluation_cost
 from mixfield.campaign.cluster.share import Share
 from mixfield.campaign.cluster.site import Site
@@ -33,6 +36,18 @@ def test_the_choleskys_bytes_and_messages_are_those_of_sending_each_tile_to_its_
     ]
     cost = evaluation_cost(n, Compute(precision=variant, tile_size=32), share, nodes())
     assert (cost.bytes_sent, cost.messages) == (sum(sizes), len(sizes))
+
+
+@pytest.mark.parametrize(("count", "each"), [(2, 1), (2, 2), (4, 8), (16, 2), (5, 3)])
+def test_the_busiest_link_is_that_of_a_long_panels_messages(count, each):
+    share, loads = Share(count, count * each), Counter()
+    grid = Grid(*parse_grid(share.grid))
+    for i in range(1, 2000):
+        tree = [rank // each for rank in grid.tree(grid.place(i, 0), grid.users(i, 0, 2000))]
+        for at, sender in enumerate(tree):
+            for receiver in tree[2 * at + 1 : 2 * at + 3]:
+                loads.update([sender, -1 - receiver] * (sender != receiver))
+    assert busiest_link(share.grid, each) == pytest.approx(max(loads.values()) / 2000, rel=0.02)
 
 
 @pytest.mark.parametrize("compute", [FP64, ITERATIVE], ids=["cholesky", "iterative"])

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import mixfield as mf
+from mixfield.campaign.cluster import site_probe
+from mixfield.campaign.cluster.site import read_site
 from mixfield.cli.main import main
 from mixfield.devices.cuda import gpu
 from mixfield.devices.cuda_lanes import StreamLane
@@ -117,6 +119,14 @@ def test_cuda_is_refused_and_never_replaced(double, monkeypatch, capsys, lacking
     with pytest.raises(SystemExit, match="2"):
         main(["bench", "--n", "100", "--device", "cuda"])
     assert lacking in capsys.readouterr().err
+
+
+def test_a_site_check_lists_a_ranks_gpus_and_times_one(double, monkeypatch):
+    monkeypatch.setattr(site_probe, "_N_FOR_A_GPU", 64)
+    double.gpus, nodes = 2, read_site(Path(__file__).parents[2] / "cluster/site.yaml").gpu
+    (rank,) = site_probe.probe(nodes, mf.Compute(device="cuda")).ranks
+    assert (rank.gpus, rank.gpu_memory_gb, rank.gflops > 0) == (["test double"] * 2, 80, True)
+    assert double.counts["gemm float64", False] == 3
 
 
 @pytest.mark.study

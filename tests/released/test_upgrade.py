@@ -162,6 +162,12 @@ def test_a_campaign_that_ran_with_conda_is_told_how_to_keep_its_jobs(upgrade, ru
     assert jobs(snakemake("--dry-run", *re.search("snakemake with `(.*?)`", message)[1].split())) <= REPORT
 
 
+def test_so_is_one_whose_conda_environments_lie_elsewhere(upgrade):
+    path = next(Path(".snakemake/metadata").iterdir())
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"software_stack_hash": "0123"}))
+    assert "--rerun-triggers" in upgrade(code=2)
+
+
 class Killed(BaseException):
     pass
 

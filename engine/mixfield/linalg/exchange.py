@@ -70,8 +70,7 @@ class Exchange:
         self, parcel: Parcel, to: Collection[Place], deliver: Callable[[Place, Stored], Delivery]
     ) -> None:
         team, data, reads = self._team, parcel.data, parcel.reads
-        root = team.grid.rank(parcel.origin)
-        tree = sorted({root, *map(team.grid.rank, to)}, key=lambda rank: (rank - root) % team.ranks.size)
+        tree = team.grid.tree(parcel.origin, to)
         if team.ranks.rank not in tree:
             return
         if len(tree) > 1:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mixfield.errors import InputError
@@ -45,6 +46,11 @@ class Grid:
 
     def rank(self, place: Place) -> int:
         return place[0] % self.rows * self.columns + place[1] % self.columns
+
+    def tree(self, origin: Place, to: Iterable[Place]) -> list[int]:
+        """The ranks that pass a block on, in the order of a binary heap: p sends to 2p + 1 and 2p + 2."""
+        root, size = self.rank(origin), self.rows * self.columns
+        return sorted({root, *map(self.rank, to)}, key=lambda rank: (rank - root) % size)
 
     def places(self, rank: int) -> list[Place]:
         """In the order of the rank's devices."""

@@ -5,6 +5,8 @@ from one panel to the next, which is to factor it, send it, and update the next 
 """
 
 import math
+from collections import Counter
+from functools import cache
 
 import numpy as np
 
@@ -13,13 +15,15 @@ from mixfield.campaign.cluster.share import Cost, Share
 from mixfield.campaign.cluster.site import Nodes
 from mixfield.devices.precision import Precision
 from mixfield.linalg.bands import Bands
-from mixfield.linalg.grid import parse_grid
+from mixfield.linalg.grid import Grid, parse_grid
 from mixfield.solver.ceilings import plannable_tile_size
 from mixfield.solver.compute import AUTO, Compute
 
 # Against FP64. A CPU may emulate 16 bits in FP32, and a recent GPU runs FP64 as fast as FP32.
 _SPEEDS = {"cpu": {"D": 1, "S": 2, "H": 2, "B": 2}, "cuda": {"D": 1, "S": 1, "H": 4, "B": 4}}
 _FLOPS_TO_GENERATE_AN_ENTRY = 500
+_MOST_FOLLOWED = 50_000
+"""Messages, in finding the busiest link."""
 _SECONDS_FOR_A_TILE = 2e-5
 """Python's, for a rank's tasks."""
 
@@ -55,17 +59,26 @@ def cholesky_cost(n: int, compute: Compute, share: Share, nodes: Nodes) -> Cost:
 
 def _seconds_on_links(tile_bytes: Floats, share: Share, nodes: Nodes) -> Floats:
     """For a panel to reach its users: through the busiest node's link, and down a binary tree."""
-    (rows, columns), count = parse_grid(share.grid), len(tile_bytes)
-    users, neighbours = rows + columns - 2, share.ranks_per_node - 1
-    if not users:
-        return np.zeros(count)
-    # A node's ranks lie along a row of the grid, and each passes a tile on to a neighbour or to another node.
-    panel, crossing = tile_bytes.cumsum() - tile_bytes[0], 1 - min(neighbours, columns - 1) / users
-    out_of_an_owner = min(2, users) * panel / rows
-    into_a_node = share.ranks_per_node * crossing * panel * users / share.ranks
-    hop = 1e-6 * nodes.latency_us + tile_bytes[0] / (1e9 * nodes.bandwidth_gb_s)
-    hops = math.floor(math.log2(rows)) + math.floor(math.log2(users + 1)) - 1
-    return np.asarray(np.maximum(out_of_an_owner, into_a_node) / (1e9 * nodes.bandwidth_gb_s) + hops * hop)
+    (rows, columns), bandwidth = parse_grid(share.grid), 1e9 * nodes.bandwidth_gb_s
+    hops = math.floor(math.log2(rows)) + math.floor(math.log2(rows + columns - 1)) - 1
+    panel = tile_bytes.cumsum() - tile_bytes[0]
+    on_a_link = panel * busiest_link(share.grid, share.ranks_per_node) if share.nodes > 1 else 0 * panel
+    return np.asarray(on_a_link / bandwidth + hops * (1e-6 * nodes.latency_us + tile_bytes[0] / bandwidth))
+
+
+@cache
+def busiest_link(shape: str, ranks_per_node: int) -> float:
+    """How many times a long panel's bytes enter or leave one node, at the most. It follows the real trees."""
+    grid = Grid(*parse_grid(shape))
+    period = min(math.lcm(grid.rows, grid.columns), max(1, _MOST_FOLLOWED // (grid.rows + grid.columns)))
+    # Far enough from the diagonal and from the last row to be used by a whole row and column of ranks.
+    first, loads = grid.columns, Counter[tuple[str, int]]()
+    for i in range(first, first + period):
+        tree = grid.tree(grid.place(i, 0), grid.users(i, 0, i + grid.rows))
+        for position in range(1, len(tree)):
+            sender, receiver = (tree[at] // ranks_per_node for at in ((position - 1) // 2, position))
+            loads.update([("out", sender), ("in", receiver)] * (sender != receiver))
+    return max(loads.values(), default=0) / period
 
 
 def _traffic(n: int, size: int, widths: Floats, rows: int, columns: int) -> tuple[int, int]:

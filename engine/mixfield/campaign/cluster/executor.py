@@ -1,8 +1,7 @@
 """Snakemake's Slurm executor, changed so that a job keeps its allocation and no job is waited for in vain."""
 
 import asyncio
-import os
-import subprocess
+import re
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,24 @@ from typing import Any
 import snakemake_executor_plugin_slurm as slurm
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
+from mixfield.campaign.cluster.slurm_commands import ask
+from mixfield.campaign.file_states import state_of
+
 _UNLISTED = "no longer listed"
 _ENDED = {_UNLISTED, "COMPLETED", "PREEMPTED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY"}
 _ENDED |= {"BOOT_FAIL", "DEADLINE", "SPECIAL_EXIT"}
 # Slurm holds such a job after a fault, until somebody releases it.
 _HELD = ("launch failed requeued held", "JobHoldMaxRequeue")
 # These can pass, as when a node returns, so the job stays in the queue.
-_KEY_FOR_REASON = {"PartitionTimeLimit": "max_hours", "PartitionNodeLimit": "max_nodes"}
-_KEY_FOR_REASON |= {"PartitionConfig": "cores, memory_gb or max_nodes", "PartitionInactive": "partition"}
+_KEY_FOR_REASON = {
+    r"PartitionTimeLimit|MaxWallDuration": "max_hours",
+    r"PartitionNodeLimit|MaxNodePerJob": "max_nodes",
+    r"PartitionConfig|Max(Cpu|Mem|GRES)\w*Per(Job|Node)": "cores, memory_gb or max_nodes",
+    r"PartitionInactive": "partition",
+    r"BadConstraints": "constraint",
+    r"InvalidAccount|AccountNotAllowed": "account",
+    r"InvalidQOS|QOSNotAllowed": "qos",
+}
 _LONGEST_PAUSE = 4.5
 """Between checks, as a multiple of the first pause."""
 
@@ -31,7 +40,12 @@ class Executor(slurm.Executor):  # type: ignore[misc]
         self._reported: set[str] = set()
         self._seen_ended: set[str] = set()
         self._reasons_told: set[str] = set()
+        self._outputs_before: dict[int, list[object]] = {}
         super().__init__(workflow, logger)
+
+    def run_job_pre(self, job: Any) -> None:
+        self._outputs_before[job.jobid] = _outputs(job)
+        super().run_job_pre(job)
 
     def additional_general_args(self) -> str:
         """The plugin's own job step strips Slurm's variables, without which mpiexec cannot find the nodes."""
@@ -44,14 +58,17 @@ class Executor(slurm.Executor):  # type: ignore[misc]
     def report_job_error(self, job_info: SubmittedJobInfo, msg: str | None = None, **more: Any) -> None:
         if job_info.external_jobid and _is_on_this_cluster(job_info):
             # Slurm may have requeued it, and it must not run beside its retry.
-            _ask("scancel", "--quiet", job_info.external_jobid)
+            ask("scancel", "--quiet", job_info.external_jobid)
         self._reported.add(str(job_info.external_jobid))
         super().report_job_error(job_info, msg, **more)
 
     async def check_active_jobs(self, active_jobs: list[SubmittedJobInfo]) -> AsyncIterator[SubmittedJobInfo]:
         self._reported.difference_update(job.external_jobid for job in active_jobs)
+        excluded = set(self._failed_nodes)
         async for _ in super().check_active_jobs(active_jobs):
             pass
+        # When one node fails, the plugin would shun all of that job's nodes for good.
+        self._failed_nodes: set[str] = excluded
         waiting = [job for job in active_jobs if job.external_jobid not in self._reported]
         listed = await asyncio.to_thread(self._listed) if waiting else None
         before, self._seen_ended = self._seen_ended, set()
@@ -74,26 +91,28 @@ class Executor(slurm.Executor):  # type: ignore[misc]
     def _listed(self) -> dict[str, tuple[str, str]] | None:
         """The state of each of this run's jobs, and why it waits. None if Slurm does not answer."""
         flags = "--all", "--array", "--states=all", "--noheader", "--format=%i|%T|%r"
-        if (text := _ask("squeue", *flags, f"--name={self.run_uuid}")) is None:
+        if (done := ask("squeue", *flags, f"--name={self.run_uuid}")).returncode:
             return None
-        rows = (line.split("|", 2) for line in text.splitlines() if line.count("|") >= 2)
+        rows = (line.split("|", 2) for line in done.stdout.splitlines() if line.count("|") >= 2)
         return {number: (state, reason) for number, state, reason in rows}
 
     def _report(self, job: SubmittedJobInfo, state: str) -> None:
-        # Snakemake removes a job's outputs before it starts, and mixfield's own rules write theirs whole.
+        # mixfield's own rules write their file whole, and last. An earlier run's file may still be there.
         ours = state == _UNLISTED and job.job.resources.get("rank_threads")
-        if state == "COMPLETED" or (ours and all(Path(path).exists() for path in job.job.output)):
+        outputs = zip(_outputs(job.job), self._outputs_before[job.job.jobid], strict=True)
+        if state == "COMPLETED" or (ours and all(now not in (None, before) for now, before in outputs)):
             self.report_job_success(job)
         else:
             self.report_job_error(job, f"Slurm's job {job.external_jobid} did not finish: {state}. ")
 
     def _tell_once(self, number: str, reason: str) -> None:
-        if reason in _KEY_FOR_REASON.keys() - self._reasons_told:
-            self._reasons_told.add(reason)
-            self.logger.warning(
-                f"Slurm will not start job {number} as things are ({reason}). If that lasts, interrupt "
-                f"Snakemake and change {_KEY_FOR_REASON[reason]} in the site file."
-            )
+        for pattern, key in _KEY_FOR_REASON.items():
+            if re.search(pattern, reason) and reason not in self._reasons_told:
+                self._reasons_told.add(reason)
+                self.logger.warning(
+                    f"Slurm will not start job {number} as things are ({reason}). If that lasts, interrupt "
+                    f"Snakemake and change {key} in the site file."
+                )
 
 
 def _is_on_this_cluster(job: SubmittedJobInfo) -> bool:
@@ -101,14 +120,5 @@ def _is_on_this_cluster(job: SubmittedJobInfo) -> bool:
     return not any(job.job.resources.get(key) for key in ("cluster", "clusters", "slurm_cluster"))
 
 
-def _ask(*command: str) -> str | None:
-    # A user's own defaults for these commands would hide jobs.
-    environment = {
-        key: text for key, text in os.environ.items() if not key.startswith(("SQUEUE_", "SCANCEL_"))
-    }
-    try:
-        return subprocess.check_output(
-            command, env=environment, stderr=subprocess.DEVNULL, text=True, timeout=60
-        )
-    except subprocess.SubprocessError:
-        return None
+def _outputs(job: Any) -> list[object]:
+    return [state_of(path) if path.exists() else None for path in map(Path, job.output)]

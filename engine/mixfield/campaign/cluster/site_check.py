@@ -18,6 +18,7 @@ from mixfield.errors import InputError
 _SECONDS_FOR_A_FILE = 60
 """As the profile's latency-wait."""
 _ON_EACH_NODE = 'test -r "$1" && f=yes || f=no; test -x "$2" && p=yes || p=no; echo "node $(uname -n) $f $p"'
+_ENDED_BY_ITSELF = ("COMPLETED", "FAILED", "no longer listed")
 _LAST_LINE = "end of the check"
 
 
@@ -31,6 +32,8 @@ def check_site(site: Site, section: str, minutes: float, tell: Callable[[str], N
         log, out = Path(Path(name).name, "job.log"), Path(Path(name).name, "findings.json")
         state = job.run(_script(site, job, nodes, log, out), log, minutes, tell)
         lines = _output(log, state)
+        if not lines and state not in _ENDED_BY_ITSELF:
+            raise SiteError(f"the job wrote nothing, and is {state}. Try again, or", job.key("partition"))
         tell(_folder(lines, job))
         if not out.exists():
             ending = "\n  ".join(line for line in lines[-15:] if not line.startswith(("node ", _LAST_LINE)))
@@ -78,7 +81,7 @@ def _script(site: Site, job: SiteJob, nodes: Nodes, log: Path, out: Path) -> str
 
 def _output(log: Path, state: str) -> list[str]:
     """A shared file system may take a while to show what a job wrote."""
-    deadline = time.monotonic() + _SECONDS_FOR_A_FILE * (state in ("COMPLETED", "FAILED"))
+    deadline = time.monotonic() + _SECONDS_FOR_A_FILE * (state in _ENDED_BY_ITSELF)
     while True:
         lines = log.read_text(errors="replace").splitlines() if log.exists() else []
         if _LAST_LINE in lines or time.monotonic() > deadline:
@@ -101,7 +104,7 @@ def _folder(lines: list[str], job: SiteJob) -> str:
 
 
 def _speeds(findings: Findings) -> dict[str, float]:
-    gflops = statistics.median(rank.gflops for rank in findings.ranks if rank.gflops)
+    gflops = statistics.median(rank.gflops for rank in findings.ranks)
     speeds = {"gflops": gflops, "bandwidth_gb_s": findings.bandwidth_gb_s, "latency_us": findings.latency_us}
     return {key: float(f"{speed:.3g}") for key, speed in speeds.items() if speed}
 

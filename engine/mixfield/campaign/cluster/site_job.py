@@ -3,13 +3,13 @@
 import re
 import shlex
 import shutil
-import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from mixfield.campaign.cluster.share import Share
 from mixfield.campaign.cluster.site import GpuNodes, Nodes, Site
+from mixfield.campaign.cluster.slurm_commands import ask
 from mixfield.errors import InputError
 
 _MINUTES, _BYTES_FOR_A_THREAD, _BYTES_FOR_A_RANK = 5, 300e6, 2e9
@@ -67,7 +67,7 @@ class SiteJob:
     def _time_limit(self) -> str:
         """Slurm usually accepts a job that is too long for its partition, and then never starts it."""
         named = (self._nodes.partition or "").split(",")
-        listing = _run("sinfo", "--all", "--noheader", "--format=%P %l").stdout
+        listing = ask("sinfo", "--all", "--noheader", "--format=%P %l").stdout
         # The default partition has a star. One with no limit does not match.
         for name, star, days, clock in re.findall(r"(?m)^([^\s*]+)(\*?) (?:(\d+)-)?([\d:]+)$", listing):
             *hours, minutes, _ = map(int, clock.split(":"))
@@ -77,7 +77,7 @@ class SiteJob:
         return ""
 
     def _refusal(self, *flags: str) -> str:
-        done = _run("sbatch", "--test-only", *self._flags, *flags, "--wrap=true")
+        done = ask("sbatch", "--test-only", *self._flags, *flags, "--wrap=true")
         return _plain(done.stderr) or "no reason given" if done.returncode else ""
 
     def run(self, script: str, log: Path, minutes: float, tell: Callable[[str], None]) -> str:
@@ -93,19 +93,19 @@ class SiteJob:
         ]
         flags += [f"--gres={nodes.gres}:{nodes.gpus}"] if isinstance(nodes, GpuNodes) else []
         flags += [f"--mem={int(memory / 2**20)}", f"--output={log}", "--no-requeue", "--export=ALL"]
-        done = _run("sbatch", "--parsable", "--job-name=mixfield-check", *self._flags, *flags, script=script)
+        done = ask("sbatch", "--parsable", "--job-name=mixfield-check", *self._flags, *flags, script=script)
         if done.returncode or not (numbers := re.findall(r"(?m)^\d+", done.stdout)):
             keys = map(self.key, ("ranks", "cores", "max_nodes"))
             raise SiteError(f"Slurm refuses {shlex.join(flags[:3])} ({_plain(done.stderr)})", *keys)
         try:
             return self._wait(numbers[-1], time.monotonic() + 60 * minutes, tell)
         finally:
-            _run("scancel", "--quiet", numbers[-1])
+            ask("scancel", "--quiet", numbers[-1])
 
     def _wait(self, number: str, deadline: float, tell: Callable[[str], None]) -> str:
         told, pause = False, 1.0
         while True:
-            done = _run(
+            done = ask(
                 "squeue", "--all", "--states=all", "--noheader", "--format=%T|%P|%a|%r", f"--jobs={number}"
             )
             if "Invalid job id" in done.stderr or not (done.returncode or done.stdout):
@@ -125,10 +125,6 @@ class SiteJob:
 
 def _minutes(nodes: Nodes) -> int:
     return max(1, round(60 * nodes.max_hours))
-
-
-def _run(*command: str, script: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, input=script, capture_output=True, text=True, errors="replace")
 
 
 def _plain(message: str) -> str:

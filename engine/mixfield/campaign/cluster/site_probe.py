@@ -2,7 +2,6 @@
 
 import socket
 import time
-from dataclasses import replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,13 +11,14 @@ from mixfield.bench.race import time_rounds
 from mixfield.campaign.cluster.cholesky_cost import cholesky_cost
 from mixfield.campaign.cluster.share import Share
 from mixfield.campaign.cluster.site import Nodes
+from mixfield.devices.cuda import Cuda
 from mixfield.inference.settings import Compute, Model
 from mixfield.linalg.ranks import load_mpi
 from mixfield.solver.limits import allowed_cores, usable_cores
-from mixfield.solver.placement import gpus_of, team_for
+from mixfield.solver.placement import gpus_of, team_for, useful_threads
 
 _THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6, "nugget": 0.0}
-_N_FOR_A_CORE, _N_FOR_A_GPU = 6000, 30_000
+_N_FOR_A_CORE, _N_FOR_A_GPU = 6000, 8192
 _LARGE_MESSAGE, _SECONDS_OF_MESSAGES = 4_000_000, 1.0
 
 
@@ -27,7 +27,7 @@ class Rank(BaseModel):
     cores: int
     gpus: list[str]
     gpu_memory_gb: float | None
-    gflops: float | None
+    gflops: float
 
 
 class Findings(BaseModel):
@@ -45,9 +45,8 @@ def probe(nodes: Nodes, compute: Compute) -> Findings:
     ranks, gpus = team.ranks, gpus_of(team)
     memory = min((gpu.total_memory() / 1e9 for gpu in gpus), default=None)
     cores = usable_cores(len(ranks.sharers(allowed_cores())))
-    # The cores of a node slow each other, so all work at once. A rank on its own would claim every GPU.
-    timed = not gpus or ranks.rank == ranks.neighbours[0]
-    gflops = _gflops(nodes, replace(compute, grid="1x1", precision="100D")) if timed else None
+    # The cores of a node slow each other, so all work at once.
+    gflops = _gflops_of_a_gpu(gpus[0]) if gpus else _gflops_of_a_core(nodes, compute.threads or 1)
     names = [gpu.name for gpu in gpus]
     found = ranks.gather(
         Rank(host=socket.gethostname(), cores=cores, gpus=names, gpu_memory_gb=memory, gflops=gflops)
@@ -62,15 +61,25 @@ def probe(nodes: Nodes, compute: Compute) -> Findings:
     return findings
 
 
-def _gflops(nodes: Nodes, compute: Compute) -> float:
+def _gflops_of_a_core(nodes: Nodes, threads: int) -> float:
     """The speed at which the cost model gives the time that a likelihood takes here."""
-    share = Share(threads=compute.threads or 1, gpus=len(gpus_of(team_for(compute))))
-    n = round(_N_FOR_A_GPU * share.gpus ** (1 / 3) or _N_FOR_A_CORE * share.threads ** (1 / 3))
+    n, compute = round(_N_FOR_A_CORE * threads ** (1 / 3)), Compute(precision="100D", threads=threads)
     values = np.random.default_rng(0).standard_normal(n)
     timing = time_rounds(Contender("100D", Trial(n, _THETA, Model(), compute), values), 2)
-    return cholesky_cost(n, compute, share, nodes.model_copy(update={"gflops": 1})).seconds / min(
-        timing.seconds
-    )
+    share, slow = Share(threads=useful_threads(n, compute)), nodes.model_copy(update={"gflops": 1})
+    return cholesky_cost(n, compute, share, slow).seconds / min(timing.seconds)
+
+
+def _gflops_of_a_gpu(gpu: Cuda) -> float:
+    """Of one large product. A likelihood on one rank alone would claim the other ranks' GPUs too."""
+    n, seconds = _N_FOR_A_GPU, []
+    a, c = gpu.upload(np.random.default_rng(0).random((n, n))).T, gpu.zeros((n, n), np.float64).T
+    for _ in range(3):
+        start = time.perf_counter()
+        with gpu.in_turn():
+            gpu.gemm(a, a, c)()
+        seconds.append(time.perf_counter() - start)
+    return 2e-9 * n**3 / min(seconds)
 
 
 def _seconds_one_way(size: int, rank: int, remote: int) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from hashlib import md5
 from pathlib import Path
 
 from mixfield.campaign.originals import Originals, installing_this
@@ -12,6 +13,7 @@ from mixfield.campaign.upgrade.own_scripts import own_scripts, still_imported
 BACKUP = "before-upgrade"
 """How the name of each backup folder starts."""
 
+_NO_SOFTWARE = md5(usedforsecurity=False).hexdigest().encode()
 _PAGE, _CSS = Path("reports", "page.html"), Path("reports", "style.css")
 
 
@@ -115,7 +117,7 @@ def _environment_change(folder: Path, name: Path, original: bytes, edited: bytes
     if installing_this(edited) != edited:
         note = "; ".join(filter(None, [change.note, "it now installs the mixfield that you are running"]))
         change = replace(change, note=note)
-    if any(folder.glob(".snakemake/conda/*.yaml")):
+    if _has_run_with_conda(folder):
         obstacle = (
             "this campaign has run with conda, and Snakemake repeats every job whose environment changes. "
             "To keep the finished jobs, from now on run snakemake with "
@@ -123,6 +125,15 @@ def _environment_change(folder: Path, name: Path, original: bytes, edited: bytes
         )
         change = replace(change, obstacle="; ".join(filter(None, [change.obstacle, obstacle])))
     return change
+
+
+def _has_run_with_conda(folder: Path) -> bool:
+    """Under --conda-prefix, only Snakemake's records of the jobs show it, by the hash of their software."""
+    records = (path for path in folder.glob(".snakemake/metadata/**/*") if path.is_file())
+    hashes = (re.search(rb'"software_stack_hash": "(\w+)"', path.read_bytes()) for path in records)
+    return any(folder.glob(".snakemake/conda/*.yaml")) or any(
+        each and each[1] != _NO_SOFTWARE for each in hashes
+    )
 
 
 def _against_disk(change: Change, present: bytes | None) -> Change | None:
