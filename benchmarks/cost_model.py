@@ -1,7 +1,7 @@
 """The cost model against measured evaluations on two Slurm nodes, on a free link and on slowed ones.
 
-As root, with .venv active: tests/cluster/with-slurm python benchmarks/cost_model.py
-The model is given only what the site check measures. The bytes are those that the kernel counts on the links.
+As root, with .venv active: tests/cluster/with-slurm python benchmarks/cost_model.py [RATE...]
+The model is given only what the site check measures. The bytes are those that the nodes count on their links.
 """
 
 import json
@@ -10,10 +10,9 @@ import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from fields import row
+from fields import SCENARIOS, row
 
 from mixfield.bench.contenders import Contender, Trial, field_for
 from mixfield.campaign.cluster.cost import Work, evaluation_cost
@@ -21,80 +20,76 @@ from mixfield.campaign.cluster.share import Share
 from mixfield.campaign.cluster.site import Nodes, read_site
 from mixfield.campaign.cluster.site_check import check_site
 from mixfield.inference.settings import Compute, Model
+from mixfield.linalg.grid import squarest
 from mixfield.solver.placement import ranks_for
 
 ROOT = Path(__file__).resolve().parents[1]
-RATES = ("", "1gbit", "300mbit")
-CASES = (("100D", 10_000), ("10D:90S", 12_000), ("iterative", 100_000))
 NODES = {"cores": 1, "ranks": 1, "max_nodes": 2, "memory_gb": 12}
+CASES = {
+    "free": [("100D", 10_000), ("10D:90S", 12_000), ("iterative", 100_000)],
+    "1gbit": [("100D", 12_000), ("10D:90S", 10_000), ("iterative", 400_000)],
+    "300mbit": [("100D", 8000), ("10D:90S", 12_000), ("iterative", 100_000)],
+}
 
 
-def output(*command: str | Path) -> str:
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+def trial_of(n: int, ranks: int = 1) -> Trial:
+    theta = SCENARIOS["rough, medium"] | {"nugget": 0.0}
+    return Trial(n, theta, Model(), Compute(threads=1, grid=squarest(ranks)))
 
 
 def evaluate(variant: str, n: int, ranks: int) -> None:
-    """A first run only simulates the field. The iterative solver finds its neighbours before it is timed."""
-    theta = {"variance": 1.5, "range": 0.162, "smoothness": 0.6, "nugget": 0.0}
-    trial = Trial(n, theta, Model(), compute := Compute(threads=1, grid=f"1x{ranks}"))
-    if not (saved := Path(f"{variant}.npy")).exists():
-        np.save(saved, field_for(trial, "iterative"))
-        return
-    contender, sent = (
-        Contender(variant, trial, np.load(saved)),
-        Path("/sys/class/net/eth0/statistics/tx_bytes"),
-    )
+    """What each rank runs. The iterative solver finds its neighbours before it is timed, as in a fit."""
+    trial, counter = trial_of(n, ranks), Path("/sys/class/net/eth0/statistics/tx_bytes")
+    contender, world = Contender(variant, trial, np.load(f"{n}.npy")), ranks_for(trial.compute.grid)
     if variant == "iterative":
         contender.once()
-    before, timing = int(sent.read_text()), contender.once()
-    total = sum(ranks_for(compute.grid).gather(int(sent.read_text()) - before))
-    if not ranks_for(compute.grid).rank:
-        print(json.dumps({"seconds": timing.seconds[0], "memory": timing.peak_bytes, "bytes": total}))
+    before, timing = int(counter.read_text()), contender.once()
+    sent = sum(world.gather(int(counter.read_text()) - before))
+    if not world.rank:
+        print(json.dumps([timing.seconds[0], timing.peak_bytes / 1e6, sent / 1e6]))
 
 
-def measured(variant: str, n: int, ranks: int) -> Any:
-    launcher = "srun", "--mpi=pmi2", f"--nodes={ranks}", f"--ntasks={ranks}", "--mem=12G"
-    return json.loads(
-        output(*launcher, sys.executable, ROOT / "benchmarks/cost_model.py", variant, str(n), str(ranks))
-        or "0"
-    )
+def compare(link: str, variant: str, n: int, share: Share, nodes: Nodes) -> None:
+    if not Path(f"{n}.npy").exists():
+        np.save(f"{n}.npy", field_for(trial_of(n), "iterative"))
+    launcher = f"srun --mpi=pmi2 --nodes={share.nodes} --ntasks={share.ranks} --mem=12G".split()
+    program = [
+        sys.executable,
+        str(ROOT / "benchmarks/cost_model.py"),
+        "rank",
+        variant,
+        str(n),
+        str(share.ranks),
+    ]
+    measured = json.loads(subprocess.check_output(launcher + program))
+    cost = evaluation_cost(n, compute := Compute().in_variant(variant), share, nodes)
+    modelled = [cost.seconds, Work(n, ((compute, 1),), 1).host_bytes(share) / 1e6, cost.bytes_sent / 1e6]
+    # Only with one rank on each of two nodes does every message cross the link.
+    pairs = list(zip(measured, modelled, strict=True))[: 2 + (share.ranks == share.nodes == 2)]
+    row(link, share.ranks, variant, n, *(f"{real:.4g}, {model / real - 1:+.0%}" for real, model in pairs))
 
 
-def compare(link: str, ranks: int, nodes: Nodes) -> None:
-    for variant, n in CASES:
-        found, share, compute = (
-            measured(variant, n, ranks),
-            Share(ranks, ranks),
-            Compute().in_variant(variant),
-        )
-        cost, memory = (
-            evaluation_cost(n, compute, share, nodes),
-            Work(n, ((compute, 1),), 1).host_bytes(share),
-        )
-        pairs = [(found["seconds"], cost.seconds), (found["memory"] / 1e6, memory / 1e6)]
-        pairs += [(found["bytes"] / 1e6, cost.bytes_sent / 1e6)] * (ranks > 1)
-        row(link, variant, n, *(f"{real:.4g}, {modelled / real - 1:+.0%}" for real, modelled in pairs))
-
-
-def main() -> None:
+def main(rates: list[str]) -> None:
     site = read_site(ROOT / "cluster/site.yaml")
     site = site.model_copy(update={"cpu": site.cpu.model_copy(update=NODES)})
-    for variant, n in CASES:
-        measured(variant, n, 1)
-    row("link", "variant", "n", "seconds, and the model's error", "MB on a rank", "MB sent")
-    for rate in RATES:
-        for name in ("node1", "node2") * bool(rate):
-            output(ROOT / "tests/cluster/node", "slow", name, rate)
-        speeds = check_site(site, "cpu", 5, lambda _: None)
-        row(rate or "free", speeds)
-        if not rate:
-            compare("one node", 1, site.cpu.model_copy(update=speeds))
-        compare(rate or "free", 2, site.cpu.model_copy(update=speeds))
+    row("link", "ranks", "variant", "n", "seconds, and the model's error", "MB on a rank", "MB sent")
+    for rate in rates:
+        for name in ("node1", "node2"):
+            change = ["fast", name] if rate == "free" else ["slow", name, rate]
+            subprocess.check_call([ROOT / "tests/cluster/node", *change])
+        row(rate, speeds := check_site(site, "cpu", 5, lambda _: None))
+        nodes = site.cpu.model_copy(update=speeds)
+        for share in [Share(1, 1)] * (rate == "free") + [Share(2, 2)]:
+            for variant, n in CASES[rate]:
+                compare(rate, variant, n, share, nodes)
+        if rate == "300mbit":
+            # Four ranks have half a core each, on a machine of two.
+            compare(rate, "100D", 10_000, Share(2, 4), nodes.model_copy(update={"gflops": nodes.gflops / 2}))
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        evaluate(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    if sys.argv[1:2] == ["rank"]:
+        evaluate(sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))
     else:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            main()
+            main(sys.argv[1:] or list(CASES))

@@ -28,12 +28,12 @@ CASES = [
         for count in (128, 1024)
         for variant in ("100D", "1D:99H")
     ),
-    *(("128 cores, 1 TB", LARGE, "iterative", 10**8, count) for count in (4, 16, 64, 1024)),
+    *(("128 cores, 1 TB", LARGE, "iterative", 10**8, count) for count in (4, 64, 1024)),
 ]
 
 
 def main() -> None:
-    row("nodes", "variant", "n", "count", "seconds", "shares", "GB a node", "TB sent", "with a free network")
+    row("nodes", "variant", "n", "count", "seconds", "shares", "GB a node", "TB sent", "with half the traffic")
     for name, nodes, variant, n, count in CASES:
         gpus = nodes.gpus if isinstance(nodes, GpuNodes) else 0
         share = Share(count, count * nodes.ranks, nodes.threads, gpus)
@@ -41,7 +41,9 @@ def main() -> None:
         cost, work = evaluation_cost(n, compute, share, nodes), Work(n, ((compute, 1),), 1)
         memory = nodes.ranks * (work.matrix_bytes(share) if gpus else work.host_bytes(share))
         shares = ", ".join(f"{part} {seconds / cost.seconds:.0%}" for part, seconds in cost.parts.items())
-        gain = cost.seconds / (cost.seconds - cost.parts["network"])
+        # Four copies of the matrix would at best halve the traffic.
+        quicker = nodes.model_copy(update={"bandwidth_gb_s": 2 * nodes.bandwidth_gb_s})
+        gain = cost.seconds / evaluation_cost(n, compute, share, quicker).seconds
         figures = f"{cost.seconds:.0f}", shares, f"{memory / 1e9:.0f}", f"{cost.bytes_sent / 1e12:.3g}"
         row(name, variant, f"{n:,}", count, *figures, f"{gain:.2f} times as fast")
 

@@ -52,9 +52,11 @@ def test_the_busiest_link_is_that_of_a_long_panels_messages(count, each):
 
 @pytest.mark.parametrize("compute", [FP64, ITERATIVE], ids=["cholesky", "iterative"])
 def test_a_slow_link_takes_its_bytes_over_its_bandwidth_and_only_between_nodes(compute):
+    """Of the five halves of a vector that a sum sends, two cross the link at the same time."""
+    one_way = 4 / 5 if compute is ITERATIVE else 1
     slow = nodes(bandwidth_gb_s=1e-5)
     apart, together = (evaluation_cost(20_000, compute, Share(count, 2), slow) for count in (2, 1))
-    assert apart.seconds == pytest.approx(apart.bytes_sent / 1e4, rel=0.02)
+    assert apart.seconds == pytest.approx(one_way * apart.bytes_sent / 1e4, rel=0.02)
     assert together == evaluation_cost(20_000, compute, Share(1, 2), nodes())
 
 

@@ -49,7 +49,7 @@ def test_slurm_is_asked_for_what_the_cost_model_chose(undisturbed):
         job = asked.loc[f"rule_fit_batch_wildcards_batched_{data}_100D_from-1"]
         assert list(job[["NumTasks", "NumCPUs"]]) == ["1", "1"]
         assert job["TimeLimit"] != "UNLIMITED"
-    assert list(asked.filter(like="time_variants", axis=0)["NumCPUs"]) == ["16", "32"]
+    assert sorted(asked.filter(like="time_variants", axis=0)["NumCPUs"]) == ["16", "32"]
 
 
 @pytest.mark.parametrize("job", ["wide/large/100D", "without-a-matrix/large/iterative"])

@@ -19,6 +19,8 @@ _WORTH_DOUBLING = 1.2
 
 _FIELDS_IN_A_TYPICAL_BATCH = 100
 _SNAKEMAKE_BYTES = 400e6
+_BYTES_FOR_FILES = 240e6
+"""On each rank, for the libraries that read and write a job's files."""
 _MEMORY_MARGIN, _MEMORY_ON_RETRY = 1.2, 1.5
 _TIME_MARGIN, _TIME_ON_RETRY = 2, 2
 _LEAST_MINUTES = 10
@@ -83,7 +85,9 @@ def allocate(work: Work, nodes: Nodes, ranks: int | None = None, threads: int | 
 
 
 def _node_bytes(work: Work, share: Share) -> float:
-    return _SNAKEMAKE_BYTES + _MEMORY_MARGIN * share.ranks_per_node * work.host_bytes(share)
+    return _SNAKEMAKE_BYTES + _MEMORY_MARGIN * share.ranks_per_node * (
+        _BYTES_FOR_FILES + work.host_bytes(share)
+    )
 
 
 def _shortage(work: Work, share: Share, nodes: Nodes) -> str:

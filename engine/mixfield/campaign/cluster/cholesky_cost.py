@@ -1,7 +1,7 @@
 """The time and the messages of one evaluation by the tile Cholesky, summed over its steps.
 
-With lookahead, a step lasts as long as the longer of two things: the busiest rank's arithmetic, and the path
-from one panel to the next, which is to factor it, send it, and update the next column.
+With lookahead, a step lasts as long as the longest of three things: the busiest rank's arithmetic; updating
+and factoring the panel; and sending it.
 """
 
 import math
@@ -52,7 +52,7 @@ def cholesky_cost(n: int, compute: Compute, share: Share, nodes: Nodes) -> Cost:
     parts = {
         "arithmetic": float(arithmetic.sum()) + generation + _SECONDS_FOR_A_TILE * count**2 / 2,
         "panels": float((steps - arithmetic).sum()),
-        "network": float((np.maximum(steps, chain + links) - steps).sum()) if share.nodes > 1 else 0.0,
+        "network": float((np.maximum(steps, links) - steps).sum()) if share.nodes > 1 else 0.0,
     }
     return Cost(parts, *_traffic(n, size, widths, rows, columns))
 

@@ -33,7 +33,8 @@ _FACTORIZATIONS_OF_A_FUSED_GRID = 200
 _VECCHIA_SECONDS_FOR_A_POINT = 3e-4
 _START_SECONDS = 10
 
-_PROCESS_BYTES = {"cpu": 300e6, "cuda": 2e9}
+_PROCESS_BYTES = {"cpu": 60e6, "cuda": 2e9}
+_BYTES_FOR_NUMBA = 110_000_000
 # Every rank holds these vectors of length n.
 _COLUMNS_FOR_A_FIELD, _COLUMNS_FOR_A_TARGET = 6, 10
 # Kriging takes its targets in blocks of about this many numbers, within these limits.
@@ -81,9 +82,10 @@ class Work:
         )
 
     def host_bytes(self, share: Share) -> float:
-        """Of one rank."""
+        """Of one rank's engine."""
         # The iterative solver asks for as much on a GPU's host as on the GPU.
         matrix = 0 if share.gpus and not self.is_iterative else self.matrix_bytes(share)
+        matrix += _BYTES_FOR_NUMBA * self.is_iterative
         block = min(self.targets, _MOST_TARGETS, max(_FEWEST_TARGETS, _NUMBERS_AT_ONCE // self.n))
         kriging = _COLUMNS_FOR_A_TARGET * block
         return (

@@ -9,12 +9,12 @@ from mixfield.campaign.cluster.share import Cost, Share
 from mixfield.campaign.cluster.site import Nodes
 from mixfield.solver.iterative.efforts import Plan
 
-_PRODUCTS = 3
+_PRODUCTS = 2
 _COLUMNS_OF_DATA = 1
 # For a point. The ranks share out U and the blocks of a product.
-_FLOPS_IN_A_PASS = 3.5e5
+_FLOPS_IN_A_PASS = 4.1e5
 # Every rank interpolates whole vectors on its threads, and copies and adds them on one.
-_THREADED_FLOPS_FOR_A_COLUMN, _SERIAL_FLOPS_FOR_A_COLUMN = 1500, 3000
+_THREADED_FLOPS_FOR_A_COLUMN, _SERIAL_FLOPS_FOR_A_COLUMN = 4500, 2100
 # Assumed: these kernels are bound by memory, and a GPU's host has ordinary cores.
 _SHARE_OF_A_GPUS_SPEED, _FLOPS_OF_A_HOSTS_CORE = 0.05, 37e9
 _NUMBERS_IN_A_MESSAGE = 1 << 20
@@ -38,4 +38,5 @@ def iterative_cost(n: int, plan: Plan, share: Share, nodes: Nodes) -> Cost:
         * (_THREADED_FLOPS_FOR_A_COLUMN / rank + _SERIAL_FLOPS_FOR_A_COLUMN / core),
         "network": through_a_link / (1e9 * nodes.bandwidth_gb_s) + 1e-6 * nodes.latency_us * hops,
     }
-    return Cost(parts, 2 * (share.ranks - 1) * 8 * summed, messages)
+    # The reduction's gathering sends half of the vector on each level of its tree.
+    return Cost(parts, round(8 * summed * (2 * (share.ranks - 1) + math.log2(share.ranks) / 2)), messages)
