@@ -33,7 +33,9 @@ CASES = [
 
 
 def main() -> None:
-    row("nodes", "variant", "n", "count", "seconds", "shares", "GB a node", "TB sent", "with half the traffic")
+    row(
+        "nodes", "variant", "n", "count", "seconds", "shares", "GB a node", "TB sent", "with half the traffic"
+    )
     for name, nodes, variant, n, count in CASES:
         gpus = nodes.gpus if isinstance(nodes, GpuNodes) else 0
         share = Share(count, count * nodes.ranks, nodes.threads, gpus)
