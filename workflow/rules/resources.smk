@@ -2,7 +2,13 @@
 
 from errno import ENOENT
 
-from mixfield.workflow import LAUNCH, SLURM, environment_file, local_cores, local_resources
+from mixfield.workflow import (
+    LAUNCH,
+    SLURM,
+    environment_file,
+    local_cores,
+    local_resources,
+)
 
 
 def cpu_environment(wildcards):
