@@ -49,6 +49,15 @@ def test_boxes_show_their_own_variant_and_account_for_every_replicate():
     assert [line.get_ydata()[0] for line in boxes.lines if line.get_linewidth() == 1.6] == [3, 3.5, 1.5]
 
 
+def test_a_single_fit_is_shown_with_its_interval():
+    fit = {"variant": ["100D"], "variance": 1.44, "variance_se": 0.1, "status": "converged", "facet": "rough"}
+    fits = pd.DataFrame(fit).assign(kernel="matern", true_kernel="matern", true_variance=1.5)
+    _, boxes = draw_boxplots(fits, [Quantity("variance", "variance")], LOOKS).axes
+    ((low, high),) = (segment[:, 1] for segment in boxes.collections[0].get_segments())
+    assert (low, high) == pytest.approx((1.244, 1.636))
+    assert boxes.get_ylim()[0] < low < high < boxes.get_ylim()[1]
+
+
 def timings():
     return pd.DataFrame(
         defaults(TimingRow)

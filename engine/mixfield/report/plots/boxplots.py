@@ -50,6 +50,8 @@ def draw_boxplots(fits: pd.DataFrame, quantities: Sequence[Quantity], looks: Map
                 each.dropna().to_numpy(float) for _, each in values.groupby(rows["variant"], sort=False)
             ]
             _draw_boxes(axes, samples, [looks[variant] for variant in variants])
+            if len(rows) == len(variants) and (errors := f"{quantity.column}_se") in rows:
+                samples = _with_intervals(axes, samples, rows[errors].to_numpy(float))
             if _is_not_in_the_model(rows, quantity.column):
                 axes.text(
                     0.5, 0.5, "not in this model", transform=axes.transAxes, ha="center", color="#777777"
@@ -124,6 +126,17 @@ def _draw_boxes(axes: Axes, samples: Sequence[Floats], looks: Sequence[Look]) ->
                 medianprops={"color": "black", "linewidth": 1.6},
                 flierprops={"markersize": 3, "markerfacecolor": look.colour, "markeredgewidth": 0.4},
             )
+
+
+def _with_intervals(axes: Axes, samples: Sequence[Floats], errors: Floats) -> list[Floats]:
+    """One fit has no spread to set its distance from the truth against, so it gets its 95% interval."""
+    shown = []
+    for x, (sample, error) in enumerate(zip(samples, errors, strict=True)):
+        if sample.size and np.isfinite(error):
+            axes.errorbar(x, sample[0], 1.96 * error, color="black", linewidth=0.8, capsize=6)
+            sample = sample[0] + 1.96 * error * np.array([-1, 1])
+        shown.append(sample)
+    return shown
 
 
 def _frame(axes: Axes, samples: Sequence[Floats], quantity: Quantity, line: float) -> None:

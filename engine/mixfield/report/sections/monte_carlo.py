@@ -55,6 +55,7 @@ def monte_carlo_plots(name: str, arm: Arm, fits: pd.DataFrame, looks: Mapping[st
                 f" The {angle} wraps at {period:g}°, and is drawn around its truth or its mean direction."
             )
     estimates = (Quantity(each, each.replace("_", " ")) for each in quantities_in(fits))
+    about += " A bar shows the single fit's 95% interval." * bool(fits["replicate"].max() == 1)
     yield from boxplots("estimates", "Estimates", about, fits, *estimates)
     effort = [_EFFORT[method] for method in fits["method"].unique()]
     about = " ".join(filter(None, ["The factorizations in each search, failed searches too.", *effort]))
