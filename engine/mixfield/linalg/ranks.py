@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 PAUSE = 1e-4
 _TAGS = 32_767
 # MPI makes copies of what it adds, and may count in 32 bits, so it is given this many numbers at a time.
-_SUMMED = 1 << 20
+SUMMED_AT_ONCE = 1 << 20
 
 
 class Ranks:
@@ -117,7 +117,7 @@ class World(Ranks):
     def sum(self, array: Stored) -> Stored:
         # An allreduce need not round alike on every rank.
         flat = array.ravel("K")
-        parts = [flat[start : start + _SUMMED] for start in range(0, len(flat), _SUMMED)]
+        parts = [flat[start : start + SUMMED_AT_ONCE] for start in range(0, len(flat), SUMMED_AT_ONCE)]
         for part in parts:
             _wait(self._all.Ireduce(*((part, None) if self.rank else (self._mpi.IN_PLACE, part))))
         for part in parts:

@@ -139,11 +139,11 @@ def check_memory(
 
 
 @cache
-def _sharers_of_cores(ranks: Ranks) -> int:
+def sharers_of_cores(ranks: Ranks) -> int:
     return len(ranks.sharers(allowed_cores()))
 
 
 def useful_threads(n: int, compute: Compute) -> int:
     """With too few rows for each, threads mostly wait for one another."""
-    cores = usable_cores(_sharers_of_cores(ranks_for(compute.grid)))
+    cores = usable_cores(sharers_of_cores(ranks_for(compute.grid)))
     return min(compute.threads or cores, max(1, n // _ROWS_FOR_A_THREAD))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mixfield.campaign.cluster.cost import Work
-from mixfield.campaign.cluster.share import Share
+from mixfield.campaign.cluster.share import Share, full_rank
 from mixfield.campaign.cluster.site import GpuNodes, Nodes
 from mixfield.campaign.config.kinds import MOST_RANKS
 from mixfield.errors import InputError
@@ -99,13 +99,9 @@ def _shortage(work: Work, share: Share, nodes: Nodes) -> str:
     return f"{needed:,.1f} GB on each node, which has {nodes.memory_gb:g}" if needed > nodes.memory_gb else ""
 
 
-def _full_rank(nodes: Nodes) -> Share:
-    return Share(threads=nodes.threads, gpus=nodes.gpus // nodes.ranks if isinstance(nodes, GpuNodes) else 0)
-
-
 def _ladder(nodes: Nodes) -> Iterator[Share]:
     """More threads or GPUs for one rank, then more ranks on one node, then more nodes."""
-    full = _full_rank(nodes)
+    full = full_rank(nodes)
     for units in _doubling(full.gpus or full.threads):
         if full.gpus:
             yield Share(threads=max(1, full.threads * units // full.gpus), gpus=units)
@@ -119,7 +115,7 @@ def _ladder(nodes: Nodes) -> Iterator[Share]:
 
 def _spreads(nodes: Nodes, ranks: int, threads: int | None) -> list[Share]:
     """The ways to give every node the same number of these ranks, fewest nodes first."""
-    full = replace(_full_rank(nodes), ranks=ranks, threads=threads or nodes.threads)
+    full = replace(full_rank(nodes), ranks=ranks, threads=threads or nodes.threads)
     most = min(nodes.cores // full.threads, nodes.ranks if full.gpus else ranks)
     counts = [count for count in range(1, min(nodes.max_nodes, ranks) + 1) if ranks % count == 0]
     if shares := [replace(full, nodes=count) for count in counts if ranks // count <= most]:

@@ -45,14 +45,14 @@ def cholesky_cost(n: int, compute: Compute, share: Share, nodes: Nodes) -> Cost:
     arithmetic = (diagonal + solves + updates.cumsum()) * unevenness / share.ranks
     # One thread or GPU factors the diagonal tile, and one column of ranks does the rest.
     chain = diagonal * (share.gpus or share.threads) + (solves + updates) / np.clip(below, 1, rows)
-    links = _seconds_on_links((n / count) ** 2 * widths, share, nodes)
+    links = _seconds_on_links((n / count) ** 2 * widths, share, nodes) if share.nodes > 1 else 0.0
 
     steps = np.maximum(arithmetic, chain) if share.ranks > 1 else arithmetic
     generation = _FLOPS_TO_GENERATE_AN_ENTRY * n**2 / 2 / rate / share.ranks
     parts = {
         "arithmetic": float(arithmetic.sum()) + generation + _SECONDS_FOR_A_TILE * count**2 / 2,
         "panels": float((steps - arithmetic).sum()),
-        "network": float((np.maximum(steps, links) - steps).sum()) if share.nodes > 1 else 0.0,
+        "network": float((np.maximum(steps, links) - steps).sum()),
     }
     return Cost(parts, *_traffic(n, size, widths, rows, columns))
 
@@ -62,7 +62,7 @@ def _seconds_on_links(tile_bytes: Floats, share: Share, nodes: Nodes) -> Floats:
     (rows, columns), bandwidth = parse_grid(share.grid), 1e9 * nodes.bandwidth_gb_s
     hops = math.floor(math.log2(rows)) + math.floor(math.log2(rows + columns - 1)) - 1
     panel = tile_bytes.cumsum() - tile_bytes[0]
-    on_a_link = panel * busiest_link(share.grid, share.ranks_per_node) if share.nodes > 1 else 0 * panel
+    on_a_link = panel * busiest_link(share.grid, share.ranks_per_node)
     return np.asarray(on_a_link / bandwidth + hops * (1e-6 * nodes.latency_us + tile_bytes[0] / bandwidth))
 
 

@@ -9,11 +9,10 @@ from typing import Any
 import snakemake_executor_plugin_slurm as slurm
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
-from mixfield.campaign.cluster.slurm_commands import ask
+from mixfield.campaign.cluster.slurm_commands import UNLISTED, ask
 from mixfield.campaign.file_states import state_of
 
-_UNLISTED = "no longer listed"
-_ENDED = {_UNLISTED, "COMPLETED", "PREEMPTED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY"}
+_ENDED = {UNLISTED, "COMPLETED", "PREEMPTED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY"}
 _ENDED |= {"BOOT_FAIL", "DEADLINE", "SPECIAL_EXIT"}
 # Slurm holds such a job after a fault, until somebody releases it.
 _HELD = ("launch failed requeued held", "JobHoldMaxRequeue")
@@ -75,7 +74,7 @@ class Executor(slurm.Executor):  # type: ignore[misc]
         for job in waiting:
             number = str(job.external_jobid)
             if listed is not None and _is_on_this_cluster(job):
-                state, reason = listed.get(number, (_UNLISTED, ""))
+                state, reason = listed.get(number, (UNLISTED, ""))
                 self._tell_once(number, reason)
                 # A job that is being requeued passes through such a state, so it must be seen twice.
                 if state in _ENDED or reason in _HELD:
@@ -98,7 +97,7 @@ class Executor(slurm.Executor):  # type: ignore[misc]
 
     def _report(self, job: SubmittedJobInfo, state: str) -> None:
         # mixfield's own rules write their file whole, and last. An earlier run's file may still be there.
-        ours = state == _UNLISTED and job.job.resources.get("rank_threads")
+        ours = state == UNLISTED and job.job.resources.get("rank_threads")
         outputs = zip(_outputs(job.job), self._outputs_before[job.job.jobid], strict=True)
         if state == "COMPLETED" or (ours and all(now not in (None, before) for now, before in outputs)):
             self.report_job_success(job)

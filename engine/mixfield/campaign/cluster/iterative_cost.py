@@ -7,6 +7,7 @@ import math
 
 from mixfield.campaign.cluster.share import Cost, Share
 from mixfield.campaign.cluster.site import Nodes
+from mixfield.linalg.ranks import SUMMED_AT_ONCE
 from mixfield.solver.iterative.efforts import Plan
 
 _PRODUCTS = 2
@@ -17,7 +18,6 @@ _FLOPS_IN_A_PASS = 4.1e5
 _THREADED_FLOPS_FOR_A_COLUMN, _SERIAL_FLOPS_FOR_A_COLUMN = 4500, 2100
 # Assumed: these kernels are bound by memory, and a GPU's host has ordinary cores.
 _SHARE_OF_A_GPUS_SPEED, _FLOPS_OF_A_HOSTS_CORE = 0.05, 37e9
-_NUMBERS_IN_A_MESSAGE = 1 << 20
 
 
 def iterative_cost(n: int, plan: Plan, share: Share, nodes: Nodes) -> Cost:
@@ -27,10 +27,11 @@ def iterative_cost(n: int, plan: Plan, share: Share, nodes: Nodes) -> Cost:
         core, rank = _FLOPS_OF_A_HOSTS_CORE, _SHARE_OF_A_GPUS_SPEED * core
     columns = _PRODUCTS * (plan.probes + _COLUMNS_OF_DATA) + _COLUMNS_OF_DATA
     summed = n * (2 * columns + _COLUMNS_OF_DATA)
-    messages = 2 * (share.ranks - 1) * math.ceil(summed / _NUMBERS_IN_A_MESSAGE)
+    pieces = math.ceil(summed / SUMMED_AT_ONCE)
+    messages = 2 * (share.ranks - 1) * pieces
     # A reduction and a broadcast, each of which scatters the vector and then gathers it.
     through_a_link = 2 * 8 * summed * 2 * (1 - 1 / share.nodes)
-    hops = 2 * math.log2(share.nodes) * math.ceil(summed / _NUMBERS_IN_A_MESSAGE)
+    hops = 2 * math.log2(share.nodes) * pieces
     parts = {
         "arithmetic": _FLOPS_IN_A_PASS * n * plan.product * (plan.passes + _PRODUCTS) / rank / share.ranks,
         "whole vectors": n

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from mixfield.campaign.cluster.site import Nodes
+from mixfield.campaign.cluster.site import GpuNodes, Nodes
 from mixfield.linalg.grid import squarest
 
 _KEPT_ON_DOUBLING = 0.95
@@ -32,6 +32,11 @@ class Share:
         """In FP64, a second."""
         units = self.gpus or self.threads
         return 1e9 * nodes.gflops * units * math.pow(_KEPT_ON_DOUBLING, math.log2(units))
+
+
+def full_rank(nodes: Nodes) -> Share:
+    """One rank of a node that has as many as the site file says."""
+    return Share(threads=nodes.threads, gpus=nodes.gpus // nodes.ranks if isinstance(nodes, GpuNodes) else 0)
 
 
 @dataclass(frozen=True)

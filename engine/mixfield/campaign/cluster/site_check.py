@@ -13,12 +13,13 @@ from mixfield.campaign.cluster.resources import launch_command
 from mixfield.campaign.cluster.site import GpuNodes, Nodes, Site
 from mixfield.campaign.cluster.site_job import SiteError, SiteJob
 from mixfield.campaign.cluster.site_probe import Findings
+from mixfield.campaign.cluster.slurm_commands import UNLISTED
 from mixfield.errors import InputError
 
 _SECONDS_FOR_A_FILE = 60
 """As the profile's latency-wait."""
 _ON_EACH_NODE = 'test -r "$1" && f=yes || f=no; test -x "$2" && p=yes || p=no; echo "node $(uname -n) $f $p"'
-_ENDED_BY_ITSELF = ("COMPLETED", "FAILED", "no longer listed")
+_ENDED_BY_ITSELF = ("COMPLETED", "FAILED", UNLISTED)
 _LAST_LINE = "end of the check"
 
 

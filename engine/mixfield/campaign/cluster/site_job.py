@@ -5,11 +5,12 @@ import shlex
 import shutil
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from mixfield.campaign.cluster.share import Share
+from mixfield.campaign.cluster.share import full_rank
 from mixfield.campaign.cluster.site import GpuNodes, Nodes, Site
-from mixfield.campaign.cluster.slurm_commands import ask
+from mixfield.campaign.cluster.slurm_commands import UNLISTED, ask
 from mixfield.errors import InputError
 
 _MINUTES, _BYTES_FOR_A_THREAD, _BYTES_FOR_A_RANK = 5, 300e6, 2e9
@@ -32,8 +33,7 @@ class SiteJob:
         if not shutil.which("sbatch"):
             raise InputError("there is no sbatch here: run this on a login node, with Slurm's module loaded")
         self._section, self._nodes, count = section, nodes, min(2, nodes.max_nodes)
-        gpus = nodes.gpus // nodes.ranks if isinstance(nodes, GpuNodes) else 0
-        self.share = Share(nodes=count, ranks=count * nodes.ranks, threads=nodes.threads, gpus=gpus)
+        self.share = replace(full_rank(nodes), nodes=count, ranks=count * nodes.ranks)
         given = {"account": site.account, "partition": nodes.partition, "qos": nodes.qos}
         self._flags = [f"--{key}={name}" for key, name in given.items() if name is not None]
         self._flags += [f"--constraint={nodes.constraint}"] * (nodes.constraint is not None)
@@ -109,7 +109,7 @@ class SiteJob:
                 "squeue", "--all", "--states=all", "--noheader", "--format=%T|%P|%a|%r", f"--jobs={number}"
             )
             if "Invalid job id" in done.stderr or not (done.returncode or done.stdout):
-                return "no longer listed"
+                return UNLISTED
             state, partition, account, reason = done.stdout.strip().split("|", 3) if done.stdout else [""] * 4
             if state and not told:
                 told = True

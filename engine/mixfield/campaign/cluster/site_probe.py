@@ -14,8 +14,8 @@ from mixfield.campaign.cluster.site import Nodes
 from mixfield.devices.cuda import Cuda
 from mixfield.inference.settings import Compute, Model
 from mixfield.linalg.ranks import load_mpi
-from mixfield.solver.limits import allowed_cores, usable_cores
-from mixfield.solver.placement import gpus_of, team_for, useful_threads
+from mixfield.solver.limits import usable_cores
+from mixfield.solver.placement import gpus_of, sharers_of_cores, team_for, useful_threads
 
 _THETA = {"variance": 1.5, "range": 0.162, "smoothness": 0.6, "nugget": 0.0}
 _N_FOR_A_CORE, _N_FOR_A_GPU = 6000, 8192
@@ -44,7 +44,7 @@ def probe(nodes: Nodes, compute: Compute) -> Findings:
     team = team_for(compute)
     ranks, gpus = team.ranks, gpus_of(team)
     memory = min((gpu.total_memory() / 1e9 for gpu in gpus), default=None)
-    cores = usable_cores(len(ranks.sharers(allowed_cores())))
+    cores = usable_cores(sharers_of_cores(ranks))
     # The cores of a node slow each other, so all work at once.
     gflops = _gflops_of_a_gpu(gpus[0]) if gpus else _gflops_of_a_core(nodes, compute.threads or 1)
     names = [gpu.name for gpu in gpus]

@@ -3,6 +3,9 @@
 import os
 import subprocess
 
+UNLISTED = "no longer listed"
+"""The state of a job that squeue does not know."""
+
 _SECONDS = 60
 # Defaults for a query would hide jobs, and the variables of an enclosing job would reach the new one.
 _LEFT_OUT = ("SQUEUE_", "SCANCEL_", "SINFO_", "SLURM_")
