@@ -133,7 +133,7 @@ def test_potrf_factors_or_names_the_pivot(bench, precision):
 @pytest.mark.parametrize("count", [1, 5])
 @pytest.mark.parametrize("precision", [D, S])
 def test_products_are_fp64(bench, monkeypatch, precision, count):
-    monkeypatch.setattr(cuda_module, "_WIDENED_AT_ONCE", 1000)
+    monkeypatch.setattr(cuda_module, "WIDENED_ON_GPU", 1000)
     a, x, y, device = sample(90, 33), sample(33, 6, precision=D), sample(90, count), bench.device
     block, vectors = bench.put(a, precision), (device.upload(x)[:, 1 : 1 + count], device.upload(y))
     to_rows, to_columns = map(device.download, bench.run(lambda: device.products(block, *vectors, False)))

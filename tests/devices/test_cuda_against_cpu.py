@@ -7,8 +7,12 @@ import pytest
 from formulas import EXAMPLES, FURTHER_MODELS, further_case
 
 import mixfield as mf
+from mixfield.linalg import solves
+from mixfield.model.correlation import Correlation
 from mixfield.model.kernels import KERNELS
+from mixfield.model.sites import Sites
 from mixfield.solver.cholesky import cuda_generation
+from mixfield.solver.making import make_solver
 
 pytestmark = pytest.mark.usefixtures("cuda")
 
@@ -88,6 +92,16 @@ def test_simulation_refinement_and_conditional_draws():
         mf.simulate_conditional(*DATA, TARGETS, THETA, compute=each).values for each in (CUDA, CPU)
     )
     assert ours == pytest.approx(theirs, abs=1e-8)
+
+
+@pytest.mark.parametrize(("variant", "tolerance"), [("100D", 1e-11), ("10D:90S", 1e-4)])
+def test_many_columns_are_solved_in_pieces(monkeypatch, variant, tolerance):
+    monkeypatch.setattr(solves, "WIDENED_ON_GPU", 2 * 48**2)
+    correlation = Correlation.of(mf.Model(), THETA | {"nugget": 0})
+    solver, columns = make_solver(Sites(FIELD.locations), replace(CUDA, precision=variant)), np.eye(330, 20)
+    solver.factor(correlation)
+    matrix = correlation.between(FIELD.locations, FIELD.locations)
+    assert matrix @ solver.solve(columns) == pytest.approx(columns, abs=tolerance)
 
 
 @pytest.mark.parametrize("method", ["fast", "fused", "paper"])

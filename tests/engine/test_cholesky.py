@@ -193,6 +193,26 @@ def test_solves_and_products(width, rough, tolerance):
     assert pytest.approx(factor @ b, abs=1e-12) == products.multiply_lower(matrix, b.T.copy(), 3).T
 
 
+@pytest.mark.parametrize("tiles_in_task", [1, 3])
+def test_many_columns_are_solved_in_short_tasks(tiles_in_task, monkeypatch):
+    monkeypatch.setattr(solves, "_MULTIPLICATIONS_IN_TASK", tiles_in_task * 32**2 * 40)
+    heights, subtract = set(), solves._subtract_in_place
+
+    def noting(device, block, *rest):
+        heights.add(len(block.tiles))
+        subtract(device, block, *rest)
+
+    monkeypatch.setattr(solves, "_subtract_in_place", noting)
+    precisions, b = Bands.parse("20D:80S").realise(10), np.random.default_rng(0).standard_normal((300, 40))
+    matrix = load(correlation(300), 32, precisions)
+    Cholesky(matrix, precisions, 1).run(1)
+    for solve, factor in (solves.solve_lower, gather(matrix)), (solves.solve_upper, gather(matrix).T):
+        solved = solve(matrix, b, 3)
+        assert factor @ solved == pytest.approx(b, abs=1e-12)
+        assert np.array_equal(solved, solve(matrix, b, 1))
+    assert max(heights) == tiles_in_task
+
+
 @pytest.mark.usefixtures("without_onednn")
 @pytest.mark.parametrize("letter", "HB")
 def test_rounding_equals_the_libraries_casts(letter):

@@ -55,6 +55,7 @@ def everything(grid, with_fits):
         results["breakdown"] = str(error)
     solver.factor(valid)
     results["after breakdown"] = solver._factored.log_determinant()
+    results["many solves"] = solver.solve(np.eye(N, 20))
     results["bytes held"] = sum(block.data.nbytes for block in solver._factored.matrix.blocks)
 
     for name in EXAMPLES if with_fits else ():

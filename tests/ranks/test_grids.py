@@ -34,7 +34,8 @@ def on_grid(request, tmp_path_factory):
 def test_fp64_agrees_with_one_process(alone, on_grid):
     ours = on_grid[2][0]
     more_ranks_than_tiles = f"tile {N // 2 + 1}", f"tile {N + 5}"
-    for name in ("simulation", "100D", "refined", "draws", "after breakdown", *more_ranks_than_tiles):
+    solves = "refined", "many solves"
+    for name in ("simulation", "100D", *solves, "draws", "after breakdown", *more_ranks_than_tiles):
         assert ours[name] == pytest.approx(alone[name], rel=1e-10, abs=1e-12), name
     assert ours["breakdown"] == alone["breakdown"]
     for name in (*formulas.EXAMPLES, "anisotropic fit") * (on_grid[:2] == (1, 2)):

@@ -3,11 +3,11 @@
 import numpy as np
 
 from mixfield.arrays import Stored
+from mixfield.devices.device import FEW_VECTORS
 from mixfield.devices.scratch import scratch
 
 # Up to this many multiplications, OpenBLAS reads its operands in place and does not first copy them.
 _SMALL_PRODUCT = 1_000_000
-_FEW_VECTORS = 16
 
 
 def widen(a: Stored, slot: int = 0) -> Stored:
@@ -26,7 +26,7 @@ def products(a: Stored, x: Stored | None, y: Stored | None, rough: bool) -> tupl
     count = max(len(vectors) for vectors in (x, y) if vectors is not None)
     to_rows = np.zeros((count, 0 if x is None else height), dtype)
     to_columns = np.empty((0 if y is None else width, count))
-    step = max(1, _SMALL_PRODUCT // (height * max(count, 4))) if count <= _FEW_VECTORS else width
+    step = max(1, _SMALL_PRODUCT // (height * max(count, 4))) if count <= FEW_VECTORS else width
     for start in range(0, width, step):
         cut = slice(start, start + step)
         strip = a[:, cut].T if rough else widen(a[:, cut]).T

@@ -13,7 +13,7 @@ from mixfield.devices import cuda_calls
 from mixfield.devices.blas import leading_dimension
 from mixfield.devices.cuda_calls import OnGpu, address, data_type
 from mixfield.devices.cuda_lanes import StreamLane, load_cupy, running_lane
-from mixfield.devices.device import Call
+from mixfield.devices.device import WIDENED_ON_GPU, Call
 from mixfield.devices.precision import Precision
 
 _DTYPES = {"D": np.float64, "S": np.float32, "H": np.float16, "B": np.uint16}
@@ -21,7 +21,6 @@ _ROUNDINGS = {"D": 1, "S": 0, "H": 2, "B": 14}
 _TENSOR_CORES_FROM = {"H": 70, "B": 80}
 # Tensor cores want each column to start on a multiple of 16 bytes, and do best on one of 128.
 _ALIGNED = 64
-_WIDENED_AT_ONCE = 2**24
 _PEER_ACCESS_ALREADY_ENABLED = 704
 
 
@@ -141,7 +140,7 @@ class Cuda:
         height, width = a.shape
         to_rows = None if x is None else self._cupy.empty((height, x.shape[1]), np.float64)
         to_columns = None if y is None else self._cupy.empty((width, y.shape[1]), np.float64)
-        step = height if a.dtype == np.float64 else max(1, _WIDENED_AT_ONCE // width)
+        step = height if a.dtype == np.float64 else max(1, WIDENED_ON_GPU // width)
         for start in range(0, height, step):
             rows = slice(start, start + step)
             strip = self.widen(a[rows])

@@ -10,6 +10,12 @@ from mixfield.devices.precision import Precision
 
 Call = Callable[[], object]
 
+FEW_VECTORS = 16
+"""Up to this many, a block's product with vectors is limited by memory, and not by arithmetic."""
+
+WIDENED_ON_GPU = 2**24
+"""The entries of a tall block that a GPU copies to FP64 at one time."""
+
 
 class Mark(Protocol):
     """A point in a lane."""

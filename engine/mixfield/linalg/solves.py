@@ -5,18 +5,21 @@ With `rough`, products with the blocks below the diagonal are taken in the block
 halves the time, and is accurate enough for columns of moderate size and a matrix close to the identity.
 """
 
+from dataclasses import replace
 from functools import partial
 from operator import iadd
 
 import numpy as np
 
 from mixfield.arrays import Floats, Stored
-from mixfield.devices.device import Call, Device
+from mixfield.devices.device import FEW_VECTORS, WIDENED_ON_GPU, Call, Device
 from mixfield.devices.precision import Precision
 from mixfield.linalg.exchange import Delivery, Exchange, Parcel
 from mixfield.linalg.grid import Place
 from mixfield.linalg.tasks import Keys, TaskGraph
 from mixfield.linalg.tiles import Block, Stack, TileMatrix
+
+_MULTIPLICATIONS_IN_TASK = 2**27
 
 
 def solve_lower(
@@ -27,7 +30,7 @@ def solve_lower(
     solve = _Substitution(factor, columns, rough, transpose=False)
     for k in range(first, count):
         solve.row(k, grid.along_row(k, range(first, k)), grid.down_column(range(k + 1, count), k))
-        for block in factor.below[k]:
+        for block in solve.below(k):
             solve.eliminate(block, range(k, k + 1), block.tiles)
     return solve.run(threads)
 
@@ -37,7 +40,7 @@ def solve_upper(factor: TileMatrix, columns: Floats, threads: int, rough: bool =
     grid, count = factor.team.grid, factor.tiling.count
     solve = _Substitution(factor, columns, rough, transpose=True)
     for k in reversed(range(count)):
-        for block in reversed(factor.below[k]):
+        for block in reversed(solve.below(k)):
             solve.eliminate(block, block.tiles, range(k, k + 1))
         solve.row(k, grid.down_column(range(k + 1, count), k), grid.along_row(k, range(k)))
     return solve.run(threads)
@@ -48,7 +51,7 @@ class _Substitution:
 
     def __init__(self, factor: TileMatrix, columns: Floats, rough: bool, transpose: bool) -> None:
         self._factor, self._width, self._rough, self._transpose = factor, columns.shape[1], rough, transpose
-        self._graph = TaskGraph()
+        self._graph, self._many = TaskGraph(), self._width > FEW_VECTORS and not rough
         tiling, team = factor.tiling, factor.team
         self._exchange = Exchange(self._graph, team, 8 * tiling.height(0) * self._width)
         self._sums: dict[Place, Stack] = {}
@@ -71,6 +74,19 @@ class _Substitution:
     def _parcel(self, stacks: dict[Place, Stack], place: Place, k: int) -> Parcel:
         shape, stack = (self._width, self._factor.tiling.height(k)), stacks.get(place)
         return Parcel(place, shape, Precision.DOUBLE, (k,), stack.part(k).T if stack else None, [(stack, k)])
+
+    def below(self, k: int) -> list[Block]:
+        """Column k's blocks. For many columns they are cut shorter, or all threads but one would wait."""
+        factor = self._factor
+        if not self._many:
+            return factor.below[k]
+        entries = _MULTIPLICATIONS_IN_TASK // self._width if factor.team.on_host else WIDENED_ON_GPU
+        step = max(1, entries // factor.tiling.size**2)
+        return [
+            replace(block, tiles=tiles, data=block.part(tiles))
+            for block in factor.below[k]
+            for tiles in (block.tiles[start : start + step] for start in range(0, len(block.tiles), step))
+        ]
 
     def row(self, k: int, contributors: set[Place], users: set[Place]) -> None:
         """x_k = L_kk^-1 (the sum of the contributors' rows k), and then x_k goes to its users."""
@@ -96,7 +112,8 @@ class _Substitution:
     def eliminate(self, block: Block, known: range, unknown: range) -> None:
         sums, solved = self._sums[block.place], self._solved[block.place]
         device, x = self._factor.team.devices[block.place], solved.part(known)
-        call = partial(_subtract, device, block, x, sums.part(unknown), self._transpose, self._rough)
+        subtract = _subtract_in_place if self._many else partial(_subtract, rough=self._rough)
+        call = partial(subtract, device, block, x, sums.part(unknown), self._transpose)
         self._add(call, block, [(solved, i) for i in known], [(sums, i) for i in unknown])
 
     def run(self, threads: int) -> Floats:
@@ -114,6 +131,10 @@ def _divide(device: Device, diagonal: Block, sums: Stored, x: Stored, transpose:
     """The device solves from the right, so it is given x^T."""
     x[...] = sums
     device.trsm(device.widen(diagonal.data), x.T, not transpose)()
+
+
+def _subtract_in_place(device: Device, block: Block, x: Stored, sums: Stored, transpose: bool) -> None:
+    device.gemm(x.T, device.widen(block.data), sums.T, not transpose)()
 
 
 def _subtract(device: Device, block: Block, x: Stored, sums: Stored, transpose: bool, rough: bool) -> None:
