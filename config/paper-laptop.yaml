@@ -23,6 +23,7 @@ scenarios:
 # All are residuals already, and are fitted in their own degrees, from the paper's start and in its bounds.
 datasets:
   # Mississippi basin soil moisture: from A. Litvinenko's largest subset of Y. Sun's data (GPL-3.0).
+  # Its first column is latitude, so maps have north to the right. `x: 2` and `y: 1` turn them, and redo the fits.
   soil:
     url: https://raw.githubusercontent.com/litvinen/HLIBCov/de3fe81924aaf14e9b87788d3986466b1228e5a9/moisture_data.zip
     sha256: b3f986916886618b6f63bad6db4d664c60ca98dbe8947abf3da1a16437f289c0

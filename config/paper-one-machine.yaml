@@ -37,6 +37,8 @@ datasets:
     url: https://raw.githubusercontent.com/litvinen/HLIBCov/de3fe81924aaf14e9b87788d3986466b1228e5a9/moisture_data.zip
     sha256: b3f986916886618b6f63bad6db4d664c60ca98dbe8947abf3da1a16437f289c0
     member: moisture_data/moist_128000_1.txt
+    x: 2
+    y: 1
     upper: {range: 5}
   # Arabian Sea wind, in the authors' own split (KAUST, BSD-3-Clause). They publish its components, not its speed.
   wind-u: &wind

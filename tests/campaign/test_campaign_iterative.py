@@ -1,6 +1,7 @@
 """The variant `iterative`, with and without a Cholesky beside it, and datasets in their own units."""
 
 import contextlib
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from in_process import run_campaign
 from small_config import ROOT, parse
+from typer.testing import CliRunner
 
 import mixfield as mf
 from mixfield.campaign.cluster.cost import work_of
@@ -17,10 +19,13 @@ from mixfield.campaign.tables import remembered_rows
 from mixfield.campaign.tables.gather import gather
 from mixfield.campaign.tables.speedups import summarise_timings
 from mixfield.campaign.tables.verdicts import judge
+from mixfield.cli.main import app
 from mixfield.report.cells import speedups
 from mixfield.report.looks import variant_looks
 from mixfield.report.own_units import in_own_units
 from mixfield.report.page import write_page
+from mixfield.report.plots.speed import draw_errors, with_places
+from mixfield.report.sections.speed_tables import speed_table
 from mixfield.report.sections.verdict import verdict_table
 from mixfield.report.tidy import only, read_tables
 from mixfield.solver.iterative import efforts
@@ -178,6 +183,34 @@ def test_iterative_alone_is_not_safe_if_its_fits_stop_short(tables):
     fits = tables["fits"].assign(status="max_evaluations")
     verdicts = judge(Plan(parse(CONFIG)), fits, tables["speedups"])["verdicts"].set_index(["study", "case"])
     assert verdicts["outcome"]["study", "n=700"] == "none_safe"
+
+
+@pytest.mark.parametrize(
+    ("seconds", "winner", "tied"),
+    [(2, "iterative", ""), (2.9, "iterative", "100D iterative"), (6, "100D", "")],
+)
+def test_iterative_alone_is_compared_with_the_100d_that_was_timed_beside_it(tables, seconds, winner, tied):
+    timings = tables["timings"]
+    timings = timings.assign(
+        seconds=np.where(timings["variant"] == "100D", 3.0, seconds), noise=0.0, cores=99
+    )
+    fits = tables["fits"].query("variant == 'iterative'")
+    verdict = judge(Plan(parse(CONFIG)), fits, summarise_timings(timings))["verdicts"].iloc[0]
+    assert tuple(verdict[["outcome", "variant", "tied"]]) == ("only", winner, tied)
+
+
+def test_the_page_sets_the_worst_error_beside_the_tolerance(tables):
+    points = with_places(tables["speedups"].query("study == 'speed' and n == 300"))
+    points = points.assign(error=0.005, worst=0.1)
+    assert set(speed_table(points)["Worst error"]) == {"1.0e-01"}
+    axes = draw_errors(points, 0.01, variant_looks(parse(CONFIG))).axes[0]
+    assert [line.get_ydata()[0] for line in axes.lines] == [-1, -1, -2]
+
+
+def test_bench_gives_iterative_no_baseline_and_no_rate_of_a_cholesky():
+    run = CliRunner().invoke(app, "bench --n 300 --precision iterative --repeat 1 --no-warm-up --json")
+    (record,) = map(json.loads, run.stdout.splitlines())
+    assert (record["precision"], record["gflops"]) == ("iterative", None)
 
 
 def test_a_restricted_likelihood_is_converted_to_the_datas_units(tmp_path, monkeypatch):

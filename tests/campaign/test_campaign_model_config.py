@@ -61,6 +61,7 @@ def test_every_setting_of_a_model_or_a_selection_is_a_key():
         ({"dataset": "", "study": "model: {time: day}"}, "fits.s.model.time: this takes yes or no. Name the"),
         ({"dataset": "", "study": "model: {kernel: gneiting}"}, "is for space and time: name their column"),
         ({"dataset": "time: t", "study": "model: {distance: great-circle}"}, "not valid with great-circle"),
+        ({"dataset": "scale: true", "study": "model: {transform: box-cox}"}, "`scale` gives them mean 0"),
         ({"dataset": "x: km", "study": "model: {anisotropy: true}"}, "the locations have 1 coordinate:"),
     ],
 )

@@ -110,3 +110,33 @@ def test_times_within_their_noise_are_a_tie(times, noise, tied, too_small):
 def test_a_gain_begins_where_it_lasts():
     seconds = {100: (0.05, 0.02), 200: (1.5, 1), 400: (2, 2), 800: (6, 4), 1600: (20, 10)}
     assert scaling_verdict(seconds)["gain_from"] == 800
+
+
+def swept_verdicts(tolerance):
+    """At n = 800, 100S is twice as fast, and off by 0.001 at smoothness 0.5 and by 0.1 at 1.5."""
+    sweep = "scenarios: [d], sweep: {theta.smoothness: [0.5, 1.5]}"
+    scaling = f"scaling:\n  small: {{{sweep}, sizes: [100], tolerance: {tolerance}}}\n"
+    scaling += f"  large: {{{sweep}, sizes: [800], tolerance: 1}}\n"
+    rows = [
+        defaults(TimingRow)
+        | SHARED
+        | {"study": study, "case": f"theta.smoothness={smoothness}", "n": n, "status": "done", "cores": 2}
+        | {
+            "variant": variant,
+            "realised": variant,
+            "seconds": time,
+            "fp64_error": error * (variant != "100D"),
+        }
+        for study, n, times in (("small", 100, (1, 1)), ("large", 800, (6, 3)))
+        for smoothness, error in ((0.5, 0.001), (1.5, 0.1))
+        for variant, time in zip(["100D", "100S"], times, strict=True)
+    ]
+    plan, fits = Plan(parse(CONFIG.partition("fits:")[0] + scaling)), pd.DataFrame(columns=defaults(FitRow))
+    return judge(plan, fits, summarise_timings(pd.DataFrame(rows)))["verdicts"].query("study == 'small'")
+
+
+@pytest.mark.parametrize(("tolerance", "begins"), [(1, [800, 800]), (0.01, [800, 0]), (0.0001, [0, 0])])
+def test_a_gain_counts_only_for_its_own_case_and_within_the_judged_tolerance(tolerance, begins):
+    verdicts = swept_verdicts(tolerance)
+    assert verdicts["gain_from"].fillna(0).tolist() == begins
+    assert verdicts["gain_in"].tolist() == ["", ""]

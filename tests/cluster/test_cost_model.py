@@ -73,6 +73,13 @@ def test_variant_method_and_batch_each_change_the_cost():
     assert cost("runtime", replicates=4, batch_size=4) == pytest.approx(4 * cost("runtime"), rel=0.05)
 
 
+def test_the_margin_for_a_hard_field_lengthens_an_iterative_job_and_adds_no_nodes():
+    """Two cores evaluate a million points of a rough field in about half a minute."""
+    resources = asked(config(10**6, "iterative"))
+    assert resources["nodes"] == 1
+    assert resources["runtime"] > 8 * 15 * 10 / 60
+
+
 def test_a_variants_time_follows_the_operations_in_each_of_its_tiles():
     """Tile (i, j) takes j updates, so count them."""
     tiles = Bands.parse("10D:90S").realise(400)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from mixfield.campaign.config.sweeps import swept_values
+from mixfield.campaign.config.sweeps import facet_title, swept_values
 from mixfield.campaign.plan import TABLES
 from mixfield.campaign.steps.rows import FitRow, TimingRow, text_columns
 from mixfield.campaign.tables.summaries import CELL
@@ -58,11 +58,6 @@ def _read(path: Path, text: list[str]) -> pd.DataFrame:
     table = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
     missing = {name: cell for name, cell in _LATER_COLUMNS.get(path.stem, {}).items() if name not in table}
     return table.assign(**missing).fillna(dict.fromkeys(text, ""))
-
-
-def facet_title(data: str, swept: Mapping[str, str]) -> str:
-    """Such as `rough, design = uniform, n = 400`."""
-    return ", ".join([data, *(f"{key} = {value}" for key, value in swept.items())])
 
 
 def with_facets(rows: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from mixfield.campaign.cluster.cost import Work
+from mixfield.campaign.cluster.cost import Work, evaluation_cost
 from mixfield.campaign.cluster.share import Share, full_rank
 from mixfield.campaign.cluster.site import GpuNodes, Nodes
 from mixfield.campaign.config.kinds import MOST_RANKS
@@ -12,7 +12,10 @@ from mixfield.errors import InputError
 from mixfield.solver.compute import ITERATIVE
 
 _EVALUATION_SECONDS = 30
-"""A job grows until one evaluation takes less. That is also the most that a killed job repeats."""
+"""A job grows until one evaluation takes less, since a killed job repeats that much.
+
+For the iterative solver this is a rough field's time: a harder field gets a longer limit, and no more nodes.
+"""
 
 _WORTH_DOUBLING = 1.2
 """Nor does it take twice the nodes to become less than this much quicker."""
@@ -68,7 +71,7 @@ def allocate(work: Work, nodes: Nodes, ranks: int | None = None, threads: int | 
         if _shortage(typical, share, nodes):
             continue
         roomy = _MEMORY_ON_RETRY * _node_bytes(typical, share) <= 1e9 * nodes.memory_gb
-        seconds = work.evaluation_seconds(work.evaluations[0][0], share, nodes)
+        seconds = evaluation_cost(work.n, work.evaluations[0][0], share, nodes).seconds
         if last_roomy and _WORTH_DOUBLING * seconds > last_roomy:
             break
         chosen, last_roomy = share, seconds if roomy and share.ranks >= nodes.ranks else None

@@ -77,6 +77,10 @@ class FittedModel(Section):
                 raise ValueError(
                     "a transform is estimated from the values as given: leave out log and detrend"
                 )
+            if model.transform == "box-cox" and source.scale:
+                raise ValueError(
+                    "box-cox needs values above zero, and `scale` gives them mean 0: leave it out"
+                )
         if (isinstance(source, Scenario) or source.scale) and model.distance != "euclidean":
             raise ValueError(f"{model.distance} distance needs degrees, not the unit square")
         if model.family.of_time and not model.time:

@@ -85,6 +85,13 @@ class Case(Generic[_Study]):
         return ";".join(f"{key}={_text(value)}" for key, value in sorted(self.swept.items()))
 
     @property
+    def timed_as(self) -> str:
+        """A title that cases share if their evaluations differ only in size."""
+        apart = ("n", "subset", "method", "max_evaluations")
+        swept = {key: _text(value) for key, value in sorted(self.swept.items()) if key not in apart}
+        return facet_title(self.data, swept)
+
+    @property
     def folder(self) -> str:
         return self.data + _folder(self.swept)
 
@@ -99,6 +106,11 @@ class Case(Generic[_Study]):
 
 def swept_values(label: str) -> dict[str, str]:
     return dict(part.split("=") for part in label.split(";") if part)
+
+
+def facet_title(data: str, swept: Mapping[str, str]) -> str:
+    """Such as `rough, design = uniform, n = 400`."""
+    return ", ".join([data, *(f"{key} = {value}" for key, value in swept.items())])
 
 
 def spread(study: _Study, sweep: Sweep, sources: Mapping[str, Scenario | Dataset]) -> Iterator[Case[_Study]]:

@@ -4,22 +4,19 @@ Fits share the machine, so their times are never used: a speed-up comes from a t
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
+from functools import cache, partial
 
 import pandas as pd
 
 from mixfield.campaign.config import Scaling
 from mixfield.campaign.plan import REFERENCE, Plan
-from mixfield.campaign.tables.summaries import FACET, Key, groups, of_reference
+from mixfield.campaign.tables.gains import BRIEF, Gains, noise
+from mixfield.campaign.tables.summaries import FACET, groups, of_reference
 from mixfield.solver.compute import ITERATIVE
 
 FINISHED = ["converged", "at_bound"]
-LEAST_NOISE = 0.1
-"""Times that differ by less than this share are a tie, however steady their repeats were."""
-BRIEF = 0.1
-"""Seconds. Shorter evaluations vary by more than the variants differ."""
 
 
 @dataclass(kw_only=True)
@@ -61,7 +58,7 @@ def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, p
     verdicts: list[dict[str, object]] = []
     candidates: list[dict[str, object]] = []
     fitted, timings = dict(groups(fits, FACET)), dict(groups(speedups, FACET))
-    gains = _gains(plan, timings)
+    gains_at = cache(partial(Gains, plan, timings))
     for key, case in plan.cases.items():
         study, timed = case.study, timings.get(key, speedups.iloc[:0])
         if not isinstance(study, Scaling):
@@ -74,7 +71,7 @@ def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, p
             continue
         verdict = Verdict(evidence=evidence, n=int(n), tolerance=study.tolerance)
         verdict.reference = (fitted[key] if evidence == "fits" else timed)["reference"].iloc[0]
-        verdict.gain_from, verdict.gain_in = _first_gain(gains, case.data, verdict.n)
+        verdict.gain_from, verdict.gain_in = gains_at(study.tolerance).first(case.timed_as, verdict.n)
         _decide(verdict, field, timed[~timed["crowded"].astype(bool)])
         labels = dict(zip(FACET, key, strict=True))
         verdicts.append(labels | asdict(verdict))
@@ -83,45 +80,6 @@ def judge(plan: Plan, fits: pd.DataFrame, speedups: pd.DataFrame) -> dict[str, p
         "verdicts": pd.DataFrame(verdicts, columns=FACET + [each.name for each in fields(Verdict)]),
         "candidates": pd.DataFrame(candidates, columns=FACET + [each.name for each in fields(Candidate)]),
     }
-
-
-def _noise(timed: pd.DataFrame) -> float:
-    """The share by which two of these times may differ by chance."""
-    return max(LEAST_NOISE, float(timed["noise"].astype(float).nlargest(2).sum()))
-
-
-def _gains(plan: Plan, timings: Mapping[Key, pd.DataFrame]) -> dict[str, dict[int, bool]]:
-    """For each scenario or dataset and each n that was timed, whether some safe variant beats 100D."""
-    gained: dict[str, dict[int, bool]] = defaultdict(dict)
-    for key, rows in timings.items():
-        rows = rows[
-            rows["own"].astype(bool) & ~rows["crowded"].astype(bool) & ~rows["extrapolated"].astype(bool)
-        ]
-        for _, job in rows.groupby(["n", "ranks"]):
-            safe = job[
-                (job["worst"] <= plan.cases[key].study.tolerance)
-                & (job["realised"] != job["realised"].iloc[0])
-            ]
-            gains = any(
-                point["speedup"] > 1 + _noise(job.loc[[job.index[0], index]])
-                for index, point in safe.iterrows()
-            )
-            if not math.isnan(seconds := job["seconds"].iloc[0]):
-                sizes, n = gained[plan.cases[key].data], int(job["n"].iloc[0])
-                sizes[n] = sizes.get(n, False) or (gains and seconds >= BRIEF)
-    return gained
-
-
-def _first_gain(gained: Mapping[str, Mapping[int, bool]], data: str, n: int) -> tuple[float, str]:
-    """The least n from which a gain lasts, and its data. Others' serve if these have no larger timing."""
-    own = any(size > n for size in gained.get(data, {}))
-    firsts = [
-        (size, name)
-        for name, sizes in gained.items()
-        for size in sizes
-        if (name == data or not own) and all(gains for larger, gains in sizes.items() if larger >= size)
-    ]
-    return min(firsts, default=(math.nan, ""))
 
 
 def _fitted(fits: pd.DataFrame, tolerance: float) -> Iterator[Candidate]:
@@ -194,23 +152,28 @@ def _decide(verdict: Verdict, field: list[Candidate], timed: pd.DataFrame) -> No
         outcomes = {"within": "only", "unchecked": "unchecked"}
         verdict.outcome = outcomes.get(judgements[ITERATIVE], "none_safe")
         if verdict.outcome == "only":
-            verdict.variant, verdict.speedup = ITERATIVE, field[0].speedup
-            verdict.too_small = bool(len(timed) and timed["seconds"].iloc[0] < BRIEF)
-            verdict.extrapolated = verdict.speedup > 0 and bool(timed["extrapolated"].any())
+            verdict.variant = ITERATIVE
+            if runners:
+                _name_winner(verdict, [Candidate(variant=REFERENCE, speedup=1.0), *runners], timed)
+                verdict.extrapolated = bool(timed["extrapolated"].any())
     elif judgements.get(REFERENCE) != "within":
         verdict.outcome = "no_reference"
     elif "unchecked" in judgements.values() and len(runners) < 2:
         verdict.outcome = "unchecked"
     elif runners:
-        winner = max(runners, key=lambda each: each.speedup)
-        verdict.outcome, verdict.variant = "fastest", winner.variant
-        verdict.speedup, verdict.emulated = winner.speedup, winner.emulated
-        verdict.too_small = bool(timed["seconds"].iloc[0] < BRIEF)
-        tied = [
-            each.variant
-            for each in runners
-            if verdict.too_small
-            or winner.speedup
-            <= each.speedup * (1 + _noise(timed[timed["variant"].isin([winner.variant, each.variant])]))
-        ]
-        verdict.tied = " ".join(tied) * (len(tied) > 1)
+        verdict.outcome = "fastest"
+        _name_winner(verdict, runners, timed)
+
+
+def _name_winner(verdict: Verdict, runners: list[Candidate], timed: pd.DataFrame) -> None:
+    winner = max(runners, key=lambda each: each.speedup)
+    verdict.variant, verdict.speedup, verdict.emulated = winner.variant, winner.speedup, winner.emulated
+    verdict.too_small = bool(timed["seconds"].iloc[0] < BRIEF)
+    tied = [
+        each.variant
+        for each in runners
+        if verdict.too_small
+        or winner.speedup
+        <= each.speedup * (1 + noise(timed[timed["variant"].isin([winner.variant, each.variant])]))
+    ]
+    verdict.tied = " ".join(tied) * (len(tied) > 1)

@@ -45,11 +45,11 @@ def draw_errors(points: pd.DataFrame, tolerance: float, looks: Mapping[str, Look
     """`points` are of one size. An error of exactly zero stands below the logarithmic scale."""
     scenarios = split(points, "place")
     figure, grid = panels(len(scenarios), 2, 4.0, share=True)
-    decades = np.log10([tolerance, *points["error"][points["error"] > 0]])
+    decades = np.log10([tolerance, *points["worst"][points["worst"] > 0]])
     ticks = range(int(decades.min() // 2 * 2), int(decades.max()) + 2, 2)
     zero = ticks[0] - 1.5
     for axes, (name, rows) in zip(grid, scenarios.items(), strict=True):
-        rows = rows.assign(decade=np.log10(rows["error"].replace(0, 10.0**zero)))
+        rows = rows.assign(decade=np.log10(rows["worst"].replace(0, 10.0**zero)))
         for variant, point in split(rows, "variant").items():
             mark(axes, point, "speedup", "decade", looks[variant], size=10)
         axes.axhline(np.log10(tolerance), color=ALARM, linestyle=":")

@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mixfield.arrays import Floats
-from mixfield.campaign.config.sweeps import swept_values
+from mixfield.campaign.config.sweeps import facet_title, swept_values
 from mixfield.campaign.tables.summaries import Z
 from mixfield.report.looks import ALARM, WIDTH, Look, show_decades, wrapped
 from mixfield.report.plots.speed import list_breakdowns, mark, show_variants, tick_each
-from mixfield.report.tidy import facet_title, in_order, split
+from mixfield.report.tidy import in_order, split
 
 
 def against(rows: pd.DataFrame, key: str) -> pd.DataFrame:

@@ -15,10 +15,10 @@ from mixfield.solver.compute import ITERATIVE
 def design_tables(campaign: Campaign, tables: Tables) -> Iterator[PageTable]:
     if campaign.scenarios:
         caption = (
-            "Zero-mean Gaussian fields in the unit square, simulated in FP64. The effective range is the "
+            "Fields in the unit square, simulated in FP64. The effective range is the "
             "distance at which correlation falls to 0.05. A study's sweep or sizes replace these values."
         )
-        caption += _beyond_the_plane(list(campaign.scenarios.values()))
+        caption += _about_the_models(list(campaign.scenarios.values()))
         if iterative := [name for name, each in campaign.scenarios.items() if each.solver == ITERATIVE]:
             caption += f" The iterative solver simulated {', '.join(iterative)}."
         yield PageTable("campaign.scenarios", "Scenarios", caption, _scenarios(campaign), labels=3)
@@ -55,9 +55,13 @@ def seed_table(campaign: Campaign, tables: Tables) -> PageTable:
     return PageTable("campaign.seeds", "Seeds", caption, pd.DataFrame(rows), labels=1)
 
 
-def _beyond_the_plane(scenarios: list[Scenario]) -> str:
+def _about_the_models(scenarios: list[Scenario]) -> str:
     models = [each.true_model for each in scenarios]
+    skewed = any(each.transform for each in models)
     sentences = {
+        " They are Gaussian, with mean zero.": not skewed,
+        " They are Gaussian, and with a power, or g and h, are then transformed. The Gaussian's mean is zero "
+        "unless it is given.": skewed,
         " One dimension is the unit interval, and three are the unit cube.": any(
             each.dimensions != 2 for each in scenarios
         ),
@@ -84,6 +88,7 @@ def _scenarios(campaign: Campaign) -> pd.DataFrame:
             "n": f"{scenario.n:,}",
             **({} if all_plane else {"Dimensions": str(scenario.dimensions)}),
             **{key.replace("_", " ").capitalize(): f"{x:g}" for key, x in scenario.theta.given().items()},
+            **({"Mean": f"{scenario.mean:g}"} if scenario.mean else {}),
             **({"Error": f"{scenario.error:g}"} if scenario.error else {}),
         }
         for name, scenario in campaign.scenarios.items()

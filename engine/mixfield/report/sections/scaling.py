@@ -64,10 +64,10 @@ def scaling_exhibits(
     fields, run = plural(study.replicates, "field"), points[points["status"] != "not_run"]
     if study.is_plain and len(study.sizes) > 1:
         caption = (
-            f"The root mean square difference from the reference at the true parameters, over "
+            f"The largest difference from the reference at the true parameters, over "
             f"{fields}. The dotted line is the tolerance, {study.tolerance:g}.{_HOLLOW}"
         )
-        errors = {"error": ("error of the log-likelihood", study.tolerance)}
+        errors = {"worst": ("error of the log-likelihood", study.tolerance)}
         for part, rows in in_parts(run.assign(x=run["n"]), "facet", 3):
             draw = partial(draw_trends, rows, "locations, n", errors, looks)
             yield Plot(f"{name}.growth{part}", "Error against n", caption, draw, reference_notes(rows))
@@ -113,7 +113,7 @@ def accuracy_plots(
         yield Plot(
             f"{name}.errors{part}",
             "Error against speed",
-            f"The root mean square difference from the FP64 log-likelihood at n = {counts(rows['n'])}, over "
+            f"The largest difference from the FP64 log-likelihood at n = {counts(rows['n'])}, over "
             f"{over} The dotted line is at {study.tolerance:g}.{_HOLLOW}",
             partial(draw_errors, rows, study.tolerance, looks),
         )

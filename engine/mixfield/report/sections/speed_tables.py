@@ -18,7 +18,7 @@ def speed_table(points: pd.DataFrame) -> pd.DataFrame:
             ),
             "GFlop/s": text(points["flops"].where(points["variant"] != ITERATIVE) / 1e9, "{:,.1f}"),
             "Speed-up": speedups(points),
-            "Error": text(points["error"], "{:.1e}"),
+            "Worst error": text(points["worst"], "{:.1e}"),
             "Tiles": points["realised"]
             + points["emulated"].map(lambda letters: ", emulated" * bool(letters)),
         }
@@ -28,7 +28,7 @@ def speed_table(points: pd.DataFrame) -> pd.DataFrame:
 def efficiency_table(points: pd.DataFrame) -> pd.DataFrame:
     """A row for each curve, and a column for each count of ranks."""
     cell = text(points["seconds"], "{:.3g} s") + text(points["efficiency"], ", {:.0f}%")
-    worst = points.groupby(["variant", "facet", "size"], sort=False)["error"].transform("max")
+    worst = points.groupby(["variant", "facet", "size"], sort=False)["worst"].transform("max")
     rows = {
         "Data": points["facet"],
         "Variant": points["variant"],

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from mixfield.campaign.plan import REFERENCE
-from mixfield.campaign.tables.verdicts import BRIEF, LEAST_NOISE
+from mixfield.campaign.tables.gains import BRIEF, LEAST_NOISE
 from mixfield.report.cells import TIMES, labels, speedups, text, without_empty
 from mixfield.report.exhibits import TIGHTER, PageTable
 from mixfield.report.tidy import Tables
@@ -43,9 +43,7 @@ def verdict_table(tables: Tables) -> PageTable | None:
     no_gain |= verdicts["variant"] == REFERENCE
     marks = verdicts["emulated"].map({True: ", emulated", False: ""})
     gain_from = verdicts["gain_from"].where(no_gain & (verdicts["gain_from"] > verdicts["n"]))
-    borrowed = (" on " + verdicts["gain_in"]).where(
-        gain_from.notna() & (verdicts["gain_in"] != verdicts["data"]), ""
-    )
+    borrowed = (" on " + verdicts["gain_in"]).where(gain_from.notna() & (verdicts["gain_in"] != ""), "")
     nothing = (verdicts["tied"] != "").map({True: "none beyond noise", False: "no safe gain"})
     nothing = nothing.mask(verdicts["too_small"], "n is too small")
     unknown = gain_from.isna().all() and (verdicts["too_small"] & (verdicts["n"] < WHITENING_PAYS_FROM)).any()
