@@ -156,6 +156,7 @@ def test_one_study_runs_alone_with_the_jobs_that_it_has_in_the_whole(tables):
     ("old", "new", "message"),
     [
         ("seed: 3", "seed: 3\nonly: [sped]", "only: 'sped' is not defined"),
+        ("seed: 3", "seed: 3\nonly: speed.", r"only\.0: 'speed\.' cannot be a name[^\n]*$"),
         ("variants: [100D, iterative]", "variants: [100D]", "add that variant"),
         ("variants: [iterative]", "largest_cholesky: 100", "give the dataset a subset"),
     ],

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections import Counter
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from mixfield.campaign.config.fitted_model import FittedModel, check_search
 from mixfield.campaign.config.kinds import (
@@ -25,6 +25,13 @@ from mixfield.campaign.config.sweeps import MOST_CASES, Case, Sweep, spread
 from mixfield.inference.settings import Compute, Search
 from mixfield.solver.choice import LARGEST_FP64_REFERENCE
 from mixfield.solver.compute import ITERATIVE
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+_Names = Annotated[Distinct[Name], BeforeValidator(_listed, json_schema_input_type=Name | Distinct[Name])]
 
 
 class Study(Section):
@@ -158,7 +165,7 @@ class Campaign(Section):
     """Studies of estimation and prediction, by name."""
     scaling: dict[Name, Scaling] = Field(default_factory=dict)
     """Studies of speed, by name. A campaign needs a study of one kind or the other."""
-    only: Name | Distinct[Name] | None = None
+    only: _Names | None = None
     """Run and report these studies alone, as with `--config only=real`. Other results are kept."""
 
     @property
@@ -180,7 +187,7 @@ class Campaign(Section):
         """Without the studies that `only` leaves out, or the data that those alone use."""
         if self.only is None:
             return self
-        studies = {self.only} if isinstance(self.only, str) else set(self.only)
+        studies = set(self.only)
         data = {each for name in studies for each in (self.fits | self.scaling)[name].names}
         wanted = {"scenarios": data, "datasets": data, "fits": studies, "scaling": studies}
         kept = {
@@ -199,7 +206,7 @@ class Campaign(Section):
         _check_folders("scenarios and datasets", [*self.scenarios, *self.datasets])
         _check_folders("fits and scaling", [*self.fits, *self.scaling])
         studies = self.fits | self.scaling
-        _check_defined("only", [self.only] if isinstance(self.only, str) else self.only or [], list(studies))
+        _check_defined("only", self.only or [], list(studies))
         for name, study in studies.items():
             if study.largest_cholesky and ITERATIVE not in self.variants_of(study):
                 raise ValueError(
