@@ -28,8 +28,10 @@ PARTS: dict[str, list[Recipe]] = {
         for seed, n in enumerate([20_000] * 10 + [100_000] * 3)
         for name in STRUCTURED
     ],
-    "million": [(cases.structured, name, 10**6, 0) for name in STRUCTURED],
+    "million": [(cases.structured, name, 10**6, 0) for name in STRUCTURED if name != "grid"],
 }
+# This has never been run to its end, and runs only when it is named.
+SLOWEST: dict[str, list[Recipe]] = {"slowest": [(cases.structured, "grid", 10**6, 0)]}
 
 
 def _errors(recipes: list[Recipe]) -> Iterator[tuple[float, float]]:
@@ -55,7 +57,7 @@ def likelihoods(parts: list[str]) -> None:
     row(
         "case", "n", "seed", "kernel", "theta", "error", "estimate", "neighbours, probes, products", "seconds"
     )
-    found = {part: np.array(list(_errors(PARTS[part]))).T for part in parts}
+    found = {part: np.array(list(_errors((PARTS | SLOWEST)[part]))).T for part in parts}
     row("part", "cases", "refused", "over the tolerance", "over the estimate", "median error", "worst")
     for part, (errors, estimates) in found.items():
         counts = np.isnan(errors).sum(), np.sum(errors > ITERATIVE.tolerance), np.sum(errors > estimates)

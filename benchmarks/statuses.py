@@ -26,7 +26,8 @@ SHORTFALL = 0.002
 STORED = Path(__file__).parents[1] / "tests" / "engine" / "dense_maxima.json"
 # Eleven sizes, so that each meets each of the nine kinds of field. Every fiftieth case is a larger one.
 _SIZES, _LARGER = (60, 80, 100, 150, 70, 120, 270, 90, 200, 60, 300), 600
-_REPLICATES = 24
+# With fewer, separate fits are cheaper than the grid, and nothing is fused.
+_REPLICATES = 100
 _QUICK, _QUICK_SIZE = 100, 40
 # A single ascent from Vecchia's maximum, or BOBYQA alone, ends short of the maximum on these.
 _HARD = {"fast": (92, 129, 158, 249, 259, 267, 380, 391, 536, 577, 1000, 1058, 1070), "paper": (5, 12, 33)}
@@ -105,7 +106,9 @@ def main() -> None:
         store()
     else:
         make = real_case if options.real else simulated_case
-        check([make(seed, size(seed)) for seed in range(*options.seeds)], options.method)
+        cases = [make(seed, size(seed)) for seed in range(*options.seeds)]
+        # On so few points, a fit that estimates a nugget is seldom fused, and would only test `fast` again.
+        check([each for each in cases if options.method != "fused" or not each.model.nugget], options.method)
 
 
 if __name__ == "__main__":
