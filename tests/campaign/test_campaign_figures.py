@@ -70,10 +70,10 @@ def timings():
     ).assign(study="speed", data="rough", n=64, threads=2, cores=2)
 
 
-def test_the_error_figure_shows_root_mean_square_error_speed_up_and_breakdowns():
+def test_the_error_figure_shows_the_worst_error_speed_up_and_breakdowns():
     (axes,) = draw_errors(with_places(with_facets(summarise_timings(timings()))), 0.01, LOOKS).axes
     points = {line.get_color(): line.get_xydata()[0] for line in axes.lines}
-    assert points[LOOKS["auto"].colour] == pytest.approx([4, np.log10(5e-3)])
+    assert points[LOOKS["auto"].colour] == pytest.approx([4, np.log10(7e-3)])
     assert points[LOOKS["100D"].colour] == pytest.approx([1, axes.get_yticks()[0]])
     assert axes.get_yticklabels()[0].get_text() == "0"
     assert texts(axes) == ["broke down:\n10D:90S"]

@@ -203,7 +203,7 @@ def test_iterative_alone_is_compared_with_the_100d_that_was_timed_beside_it(tabl
 def test_the_page_sets_the_worst_error_beside_the_tolerance(tables):
     points = with_places(tables["speedups"].query("study == 'speed' and n == 300"))
     points = points.assign(error=0.005, worst=0.1)
-    assert set(speed_table(points)["Worst error"]) == {"1.0e-01"}
+    assert set(speed_table(points, True)["Worst error"]) == {"1.0e-01"}
     axes = draw_errors(points, 0.01, variant_looks(parse(CONFIG))).axes[0]
     assert [line.get_ydata()[0] for line in axes.lines] == [-1, -1, -2]
 

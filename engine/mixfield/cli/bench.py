@@ -16,7 +16,6 @@ from mixfield.cli.options import THETA_FLAG, Anisotropy, Kernel, TileFlags, flag
 from mixfield.cli.parsing import parse_theta
 from mixfield.cli.records import print_json
 from mixfield.errors import InputError
-from mixfield.solver.compute import ITERATIVE
 from mixfield.solver.remedies import Remedies, advising
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ def _record(timing: "Timing", others: dict[str, "Timing"]) -> dict[str, Any]:
         "precision": timing.name,
         "seconds": list(timing.seconds),
         "median_seconds": statistics.median(timing.seconds) if timing.seconds else None,
-        "gflops": timing.flops / 1e9 if timing.seconds and timing.name != ITERATIVE else None,
+        "gflops": timing.flops / 1e9 if timing.seconds and timing.name != "iterative" else None,
         "speedup_over_100D": slowdown and 1 / slowdown,
         "time_over_dpotrf": timing.relative_to(others.get("dpotrf")),
         "peak_gb": timing.peak_bytes / 1e9 or None,
@@ -183,7 +182,7 @@ def bench(
     if unknown := [name for name in _items(baseline or []) if name not in named]:
         raise InputError(f"--baseline {unknown[0]!r} is not known: choose {', '.join(named)}")
     variants = [Compute().in_variant(variant).variant for variant in _items(precision or [_VARIANTS])]
-    usual = "dpotrf" if compute.grid == "1x1" and set(variants) != {ITERATIVE} else "none"
+    usual = "dpotrf" if compute.grid == "1x1" and set(variants) != {"iterative"} else "none"
     names = [each for name in _items(baseline or [usual]) for each in named[name]] + variants
     parameters, model = benchmark_model(theta, kernel, anisotropy=anisotropy, time=time)
 

@@ -76,7 +76,9 @@ def scaling_exhibits(
         largest = measured[measured["n"] == measured["n"].max()]
         yield from accuracy_plots(name, study, largest, tables["maps"], looks, f"{fields}. {timing}")
     caption = f"{timing} Errors are against {reference_name(points)}, over {fields}."
-    yield PageTable(f"{name}.timings", "Timings", caption, speed_table(points), reference_notes(points))
+    caption += " Error is the root mean square, and the verdict goes by the worst." * (study.replicates > 1)
+    table = speed_table(points, study.replicates > 1)
+    yield PageTable(f"{name}.timings", "Timings", caption, table, reference_notes(points))
 
 
 def _times(name: str, study: Scaling, points: pd.DataFrame, looks: Mapping[str, Look]) -> Iterator[Plot]:

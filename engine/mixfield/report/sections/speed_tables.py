@@ -6,7 +6,7 @@ from mixfield.report.cells import speedups, spread, text
 from mixfield.solver.compute import ITERATIVE
 
 
-def speed_table(points: pd.DataFrame) -> pd.DataFrame:
+def speed_table(points: pd.DataFrame, several_fields: bool = False) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Data": points["place"],
@@ -18,7 +18,8 @@ def speed_table(points: pd.DataFrame) -> pd.DataFrame:
             ),
             "GFlop/s": text(points["flops"].where(points["variant"] != ITERATIVE) / 1e9, "{:,.1f}"),
             "Speed-up": speedups(points),
-            "Worst error": text(points["worst"], "{:.1e}"),
+            "Error": text(points["error"], "{:.1e}"),
+            **({"Worst error": text(points["worst"], "{:.1e}")} if several_fields else {}),
             "Tiles": points["realised"]
             + points["emulated"].map(lambda letters: ", emulated" * bool(letters)),
         }
