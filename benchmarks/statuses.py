@@ -26,7 +26,7 @@ SHORTFALL = 0.002
 STORED = Path(__file__).parents[1] / "tests" / "engine" / "dense_maxima.json"
 # Eleven sizes, so that each meets each of the nine kinds of field. Every fiftieth case is a larger one.
 _SIZES, _LARGER = (60, 80, 100, 150, 70, 120, 270, 90, 200, 60, 300), 600
-# With fewer, separate fits are cheaper than the grid, and nothing is fused.
+# In a small batch, separate fits are cheaper than the grid, and nothing is fused.
 _REPLICATES = 100
 _QUICK, _QUICK_SIZE = 100, 40
 # A single ascent from Vecchia's maximum, or BOBYQA alone, ends short of the maximum on these.

@@ -59,9 +59,9 @@ def _about_the_models(scenarios: list[Scenario]) -> str:
     models = [each.true_model for each in scenarios]
     skewed = any(each.transform for each in models)
     sentences = {
-        " They are Gaussian, with mean zero.": not skewed,
-        " They are Gaussian, and with a power, or g and h, are then transformed. The Gaussian's mean is zero "
-        "unless it is given.": skewed,
+        " The fields are Gaussian, with mean zero.": not skewed,
+        " A field with a power, or with g and h, is a transform of a Gaussian field, and any other is "
+        "Gaussian itself. The Gaussian field's mean is zero unless it is given.": skewed,
         " One dimension is the unit interval, and three are the unit cube.": any(
             each.dimensions != 2 for each in scenarios
         ),
